@@ -1,0 +1,72 @@
+"""Named, typed columns: what every reader produces and all learning consumes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gabp.errors import unknown
+
+ColumnType = Literal["number", "text", "date"]
+
+
+def number_label(value: float) -> str:
+    """A number as a category or class, so that 3 and 3.0 are the same one."""
+    return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+
+
+def match_name(name: str, names: Iterable[str]) -> str | None:
+    """`name` itself if present, else the only name that differs from it in case or outer spaces."""
+    names = list(names)
+    if name in names:
+        return name
+    folded = name.strip().casefold()
+    alike = [other for other in names if other.strip().casefold() == folded]
+    return alike[0] if len(alike) == 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values` by type. number: finite float64, NaN for a gap. date: datetime64[ms], NaT for a gap.
+    text: int32 positions in `labels`, -1 for a gap."""
+
+    name: str
+    type: ColumnType
+    values: NDArray[Any]
+    labels: tuple[str, ...] = ()
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        gaps: NDArray[np.bool_] = self.values < 0 if self.type == "text" else np.isnan(self.values)
+        return gaps
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Column":
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`notes` tell the user each decision that the reader took."""
+
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].values) if self.columns else 0
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def column(self, name: str, field: str | None = None) -> Column:
+        names = self.names
+        found = match_name(name, names)
+        if found is None:
+            raise unknown("column", name, names, field)
+        return self.columns[names.index(found)]
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Table":
+        return replace(self, columns=tuple(column.take(rows) for column in self.columns))
