@@ -17,6 +17,16 @@ def number_label(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
 
 
+def date_labels(dates: NDArray[np.datetime64]) -> list[str]:
+    """ISO 8601 text, with a time of day only if some date has one. A gap gives "NaT"."""
+    present = dates[~np.isnat(dates)]
+    unit: Literal["D", "s", "ms"] = "ms"
+    if (present.astype("datetime64[s]") == present).all():
+        unit = "D" if (present.astype("datetime64[D]") == present).all() else "s"
+    labels: list[str] = np.datetime_as_string(dates, unit).tolist()
+    return labels
+
+
 def match_name(name: str, names: Iterable[str]) -> str | None:
     """`name` itself if present, else the only name that differs from it in case or outer spaces."""
     names = list(names)

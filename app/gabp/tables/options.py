@@ -1,0 +1,77 @@
+"""What a user can tell the reader, and how much it will read."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gabp.errors import TooLargeError
+from gabp.tables.table import ColumnType
+
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+MEGABYTE = 1024 * 1024
+
+
+class ReadOptions(BaseModel):
+    """Each option overrides one decision of the reader. Rows count from 1, as in a spreadsheet."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    sheet: str | None = Field(None, description="The sheet of a workbook, by name or by number from 1.")
+    header_row: int | None = Field(
+        None, ge=0, description="The row that holds the column names, from 1; 0 if there is none."
+    )
+    first_row: int | None = Field(None, ge=1, description="The first row of data, from 1.")
+    last_row: int | None = Field(None, ge=1, description="The last row of data, from 1.")
+    encoding: str | None = Field(None, description="The encoding of a text file, such as utf-8 or gbk.")
+    delimiter: str | None = Field(
+        None, description="What separates the cells of a text file: one character, 'tab' or 'space'."
+    )
+    decimal: DecimalMark | None = Field(None, description="The decimal mark.")
+    date_order: DateOrder | None = Field(
+        None, description="The order of day, month and year in dates such as 03/04/2020."
+    )
+    transpose: bool | None = Field(None, description="Whether each sample is a column instead of a row.")
+    variables: list[str] = Field([], description="The variables of a MAT file to read, side by side.")
+    missing: list[str] = Field([], description="More values that stand for a gap, such as -999.")
+    types: dict[str, ColumnType] = Field(
+        {}, description="Column types by name. Cells that do not fit the type become gaps."
+    )
+
+
+class ReadLimits(BaseModel):
+    """Input past any of these is refused before it is read in full."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    max_bytes: int = Field(200 * MEGABYTE, ge=1, description="The size of a file, in bytes.")
+    max_rows: int = Field(2_000_000, ge=1, description="The rows of a table.")
+    max_columns: int = Field(2_000, ge=1, description="The columns of a table.")
+    max_cells: int = Field(50_000_000, ge=1, description="Rows times columns.")
+    max_unpacked_bytes: int = Field(
+        1024 * MEGABYTE, ge=1, description="The size of a workbook or MAT file once unpacked, in bytes."
+    )
+
+    def check_bytes(self, size: int) -> None:
+        _check(size, self.max_bytes, "The file has {} bytes", "max_bytes")
+
+    def check_unpacked(self, size: int) -> None:
+        _check(size, self.max_unpacked_bytes, "The file unpacks to at least {} bytes", "max_unpacked_bytes")
+
+    def check_cells(self, cells: int) -> None:
+        _check(cells, self.max_cells, "The table spans {} cells", "max_cells")
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        _check(rows, self.max_rows, "The table has {} rows", "max_rows")
+        _check(columns, self.max_columns, "The table has {} columns", "max_columns")
+        self.check_cells(rows * columns)
+
+
+def _check(size: int, limit: int, finding: str, setting: str) -> None:
+    if size > limit:
+        raise TooLargeError(f"{finding.format(f'{size:,}')}; the limit ({setting}) is {limit:,}.")
+
+
+DEFAULT_OPTIONS = ReadOptions()
+DEFAULT_LIMITS = ReadLimits()

@@ -1,0 +1,51 @@
+"""A table as bytes, so that a stored dataset never depends on how a later release reads files.
+
+Version 1: the magic line, the length of a JSON header as 8 little-endian bytes, the header (padded with
+spaces to a multiple of 8), then each column's values as a little-endian array, likewise padded.
+"""
+
+import json
+
+import numpy as np
+
+from gabp.errors import InvalidInputError
+from gabp.tables.table import Column, Table
+
+MAGIC = b"GABPTBL\n"
+VERSION = 1
+ALIGNMENT = 8
+HEADER_START = len(MAGIC) + 8
+DTYPES = {"number": "<f8", "date": "<M8[ms]", "text": "<i4"}
+
+
+def table_to_bytes(table: Table) -> bytes:
+    columns = [
+        {"name": column.name, "type": column.type, "labels": column.labels} for column in table.columns
+    ]
+    described = {"version": VERSION, "rows": table.rows, "columns": columns, "notes": table.notes}
+    header = json.dumps(described).encode()
+    header += b" " * (-len(header) % ALIGNMENT)
+    parts: list[bytes | memoryview] = [MAGIC, len(header).to_bytes(8, "little"), header]
+    for column in table.columns:
+        values = np.ascontiguousarray(column.values, DTYPES[column.type])
+        parts += [values.view(np.uint8).data, bytes(-values.nbytes % ALIGNMENT)]
+    return b"".join(parts)
+
+
+def table_from_bytes(data: bytes) -> Table:
+    """The columns are read-only views of `data`."""
+    if data[: len(MAGIC)] != MAGIC:
+        raise InvalidInputError("These bytes are not a stored table.")
+    offset = HEADER_START + int.from_bytes(data[len(MAGIC) : HEADER_START], "little")
+    try:
+        header = json.loads(data[HEADER_START:offset])
+        if header["version"] <= VERSION:
+            columns = []
+            for column in header["columns"]:
+                values = np.frombuffer(data, DTYPES[column["type"]], header["rows"], offset)
+                offset += values.nbytes + -values.nbytes % ALIGNMENT
+                columns.append(Column(column["name"], column["type"], values, tuple(column["labels"])))
+            return Table(tuple(columns), tuple(header["notes"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise InvalidInputError("The stored table is damaged.") from error
+    raise InvalidInputError("The table was stored by a later release of gabp. Upgrade to read it.")

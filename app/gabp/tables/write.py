@@ -1,0 +1,82 @@
+"""A table as a file that a spreadsheet opens correctly."""
+
+import io
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from gabp.errors import InvalidInputError
+from gabp.tables.table import Column, Table, date_labels
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
+
+
+def write_table(table: Table, format: Literal["csv", "xlsx"]) -> bytes:
+    return _write_csv(table) if format == "csv" else _write_workbook(table)
+
+
+def _write_csv(table: Table) -> bytes:
+    file = io.BytesIO()
+    names = pl.DataFrame([[_inert(name) for name in table.names]], orient="row")
+    # Without the byte order mark, Excel reads the file in the computer's own encoding.
+    names.write_csv(file, include_header=False, include_bom=True)
+    cells = pl.DataFrame({str(position): _series(column) for position, column in enumerate(table.columns)})
+    cells.write_csv(file, include_header=False)
+    return file.getvalue()
+
+
+def _series(column: Column) -> pl.Series:
+    gaps = column.gaps
+    if column.type == "text":
+        labels = pl.Series([*map(_inert, column.labels), None], dtype=pl.String)
+        return labels.gather(column.values)
+    if column.type == "date":
+        dates = pl.Series(date_labels(column.values), dtype=pl.String).str.replace("T", " ", literal=True)
+        return dates.scatter(np.flatnonzero(gaps), None)
+    numbers = pl.Series(column.values, nan_to_null=True)
+    present = column.values[~gaps]
+    whole = (present == np.rint(present)).all() and (np.abs(present) < 1e15).all()
+    return numbers.cast(pl.Int64) if whole else numbers
+
+
+def _inert(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula. A class such as -1 needs none."""
+    is_number = text[1:].replace(".", "", 1).isdecimal() and text[0] in "+-"
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) and not is_number else text
+
+
+def _write_workbook(table: Table) -> bytes:
+    import xlsxwriter
+
+    if table.rows > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
+        raise InvalidInputError(
+            f"A sheet holds at most {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Ask for CSV.", "format"
+        )
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        bold = workbook.add_format({"bold": True})
+        for position, column in enumerate(table.columns):
+            sheet.write_string(0, position, column.name, bold)
+            sheet.set_column(position, position, 20 if column.type == "date" else 14)
+            present = np.flatnonzero(~column.gaps)
+            values = column.values[present]
+            cells = zip((present + 1).tolist(), values.tolist(), strict=True)
+            if column.type == "number":
+                for row, value in cells:
+                    sheet.write_number(row, position, value)
+            elif column.type == "text":
+                for row, value in cells:
+                    sheet.write_string(row, position, column.labels[value])
+            else:
+                timed = (values.astype("datetime64[D]") != values).any()
+                style = workbook.add_format({"num_format": "yyyy-mm-dd" + " hh:mm:ss" * int(timed)})
+                for row, value in cells:
+                    if value.year > 1900:
+                        sheet.write_datetime(row, position, value, style)
+                    else:  # Excel has no earlier dates.
+                        sheet.write_string(row, position, value.isoformat(" "))
+    return file.getvalue()
