@@ -1,0 +1,1 @@
+"""What a job is. Every default and bound stands here and nowhere else."""

@@ -1,0 +1,95 @@
+"""A job as the user asks for it, and as it is stored once everything is resolved."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gabp.spec.base import Settings
+from gabp.spec.methods import DEFAULT_METHOD, Effort, MethodSpec
+from gabp.spec.searches import MAX_WINDOW
+
+MAX_SEED = 2**53 - 1  # JSON numbers are exact up to here
+MAX_HORIZON = 1000
+MAX_CLASSES = 200
+MIN_TRAINING_ROWS = 3
+DEFAULT_TEST_FRACTION = 0.2
+CROSS_VALIDATE_BELOW_ROWS = 50
+DEFAULT_FOLDS = 5
+DEFAULT_HORIZON = 5
+DEFAULT_WINDOW = 12
+
+Task = Literal["regression", "classification", "forecast"]
+Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+
+
+class Split(Settings):
+    """Which rows measure the error. Set one at most. By default a fifth of the rows is held out, and
+    a table under 50 rows is cross-validated."""
+
+    test_fraction: float | None = Field(
+        None, ge=0, le=0.9, description="Share of the rows to hold out; 0 trains on every row."
+    )
+    test_rows: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
+        None, min_length=1, description="The rows to hold out, counted from 0."
+    )
+    last: int | None = Field(None, ge=1, description="Hold out this many rows at the end.")
+    test_dataset_id: str | None = Field(None, description="Another dataset that holds the test rows.")
+    folds: int | None = Field(
+        None, ge=2, le=50, description="Cross-validate the whole method, then fit the model on all rows."
+    )
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name, value in self if value is not None]
+
+    @model_validator(mode="after")
+    def _at_most_one(self) -> Self:
+        if len(self.given) > 1:
+            raise ValueError(f"set only one of {' and '.join(self.given)}")
+        return self
+
+
+class Question(Settings):
+    """What to learn from a table, whatever the method."""
+
+    target: str | Annotated[tuple[str, ...], Field(min_length=1, max_length=200)] = Field(
+        description="The column to predict, or several."
+    )
+    inputs: tuple[str, ...] | None = Field(
+        None,
+        description="The columns to predict from. By default all others but row ids and constants; "
+        "for a forecast, only the target's own past.",
+    )
+    task: Task | None = Field(None, description="Inferred from the table if left out.")
+    split: Split = Split()
+    seed: Seed | None = Field(None, description="Drives everything random. Drawn and recorded if left out.")
+    time_column: str | None = Field(None, description="Forecasts: the column that orders the rows.")
+    window: int | None = Field(None, ge=1, le=MAX_WINDOW, description="Forecasts: past values to look at.")
+    horizon: int | None = Field(
+        None, ge=1, le=MAX_HORIZON, description="Forecasts: steps ahead to backtest and give intervals for."
+    )
+    intervals: bool = Field(True, description="Calibrate 90 % prediction intervals, at some extra training.")
+
+
+class JobRequest(Question):
+    method: str = Field(DEFAULT_METHOD, description="One of the names under /v1/methods.")
+    effort: Effort | None = Field(None, description="For auto: short for overrides.effort.")
+    time_limit: float | None = Field(None, gt=0, description="For auto: short for overrides.time_limit.")
+    single_network: bool | None = Field(None, description="For auto: short for overrides.single_network.")
+    overrides: dict[str, Any] = Field({}, description="Settings that replace the method's own.")
+
+
+class JobSpec(Settings):
+    """A job with nothing left to infer. Its JSON is also a request, which repeats the run."""
+
+    target: tuple[str, ...]
+    inputs: tuple[str, ...]
+    task: Task
+    split: Split
+    seed: Seed
+    time_column: str | None
+    window: int | None
+    horizon: int | None
+    intervals: bool
+    method: str
+    settings: MethodSpec = Field(alias="overrides")

@@ -1,0 +1,267 @@
+"""The methods, as values, and `resolve`, which lays a user's overrides over one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gabp.errors import InvalidInputError, unknown
+from gabp.spec.base import Settings, parse
+from gabp.spec.network import Activation, Hidden, MinMaxScaling, NetworkSpec, Scaling
+from gabp.spec.searches import HyperSearch, RecipeSearch, WeightSearch
+from gabp.spec.trainers import Dropout, LevenbergMarquardt, Rate, Trainer, WeightDecay
+
+DEFAULT_METHOD = "auto"
+Effort = Literal["quick", "standard", "thorough"]
+
+
+class NetworkMethod(Settings):
+    """One network: optional searches over its settings and its starting weights, then a trainer."""
+
+    kind: Literal["network"] = "network"
+    network: NetworkSpec = NetworkSpec()
+    scaling: Scaling = MinMaxScaling()
+    hyper_search: HyperSearch | None = None
+    weight_search: WeightSearch | None = None
+    trainer: Trainer = LevenbergMarquardt()
+    restarts: int = Field(
+        1, ge=1, le=10_000, description="Train from this many random starts; keep the best."
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.weight_search and self.restarts > 1:
+            raise ValueError("restarts replace the weight search; set one of them only")
+        for gene in self.hyper_search.genes.ranges if self.hyper_search else ():
+            if gene in ("momentum", "rate") and not hasattr(self.trainer, gene):
+                raise ValueError(f"the trainer {self.trainer.kind!r} has no {gene} for hyper_search to tune")
+        return self
+
+
+class PinnedNetwork(Settings):
+    """What is set here is not searched."""
+
+    hidden: Hidden | None = Field(None, description="Units in each hidden layer.")
+    activation: Activation | None = Field(None, description="Activation of the hidden layers.")
+
+
+class PinnedTrainer(Settings):
+    """What is set here is not searched."""
+
+    kind: Literal["lm", "adam"] | None = Field(None, description="Use this trainer only.")
+    epochs: int | None = Field(None, ge=1, le=100_000, description="Epochs of each training.")
+    rate: Rate | None = Field(None, description="Adam's learning rate.")
+    weight_decay: WeightDecay | None = Field(None, description="Adam's shrinkage of the weights.")
+    dropout: Dropout | None = Field(None, description="Share of hidden units that Adam silences in a step.")
+
+
+class EnsembleMethod(Settings):
+    """A search over whole recipes that ends in an ensemble of networks."""
+
+    kind: Literal["ensemble"] = "ensemble"
+    effort: Effort = Field("standard", description="How much work the search may do.")
+    time_limit: float | None = Field(
+        None,
+        gt=0,
+        le=1e7,
+        description="Seconds after which the best so far is taken. A seed no longer repeats.",
+    )
+    single_network: bool = Field(False, description="End in one small network, whose formula can be printed.")
+    hyper_search: RecipeSearch = RecipeSearch()
+    network: PinnedNetwork = PinnedNetwork()
+    trainer: PinnedTrainer = PinnedTrainer()
+
+
+MethodSpec = Annotated[NetworkMethod | EnsembleMethod, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True)
+class Method:
+    summary: str
+    settings: Mapping[str, Any]
+    for_classes: Mapping[str, Any] = field(default_factory=dict)
+    family: type[NetworkMethod | EnsembleMethod] = NetworkMethod
+
+
+_FUEL_SEARCH = {
+    "population": 40,
+    "generations": 200,
+    "selection": "roulette",
+    "crossover": {"kind": "arithmetic", "weight": 0.7},
+}
+_RAINFALL_OPERATORS = {
+    "shaping": "annealed",
+    "selection": "expected_value",
+    "crossover": ["one_point", "two_point", "uniform"],
+    "mutation": ["uniform", "normal", "non_uniform"],
+    "mutation_points": 1,
+    "stop": "stable_mean",
+}
+
+METHODS: dict[str, Method] = {
+    "auto": Method(
+        "A GA evolves whole recipes and ends in an ensemble of BP networks. The most accurate.",
+        {},
+        family=EnsembleMethod,
+    ),
+    "bp": Method("Plain BP from a Nguyen-Widrow start, with no GA.", {}),
+    "ga-bp": Method(
+        "The textbook method: a GA evolves the starting weights, then BP trains.", {"weight_search": {}}
+    ),
+    "aga-bp": Method(
+        "GA-BP with Srinivas and Patnaik's adaptive crossover and mutation rates.",
+        {"weight_search": {**_FUEL_SEARCH, "rates": "adaptive"}},
+    ),
+    "iaga-bp": Method(
+        "GA-BP with adaptive rates and mutation points that step down in stages (the fuel paper).",
+        {"weight_search": {**_FUEL_SEARCH, "rates": "staged"}},
+    ),
+    "two-stage-ga-bp": Method(
+        "A GA over window, hidden size, momentum and rate, then one over the weights (the rainfall paper).",
+        {
+            "network": {"activation": "logistic", "output_activation": "logistic"},
+            "scaling": {"kind": "minmax", "low": 0.1, "high": 0.9},
+            "hyper_search": {
+                **_RAINFALL_OPERATORS,
+                "rates": {"kind": "fixed", "crossover": 0.3, "mutation": 0.15},
+                "genes": {
+                    "window": {"low": 2, "high": 20},
+                    "hidden": {"low": 2, "high": 50},
+                    "momentum": {"low": 0.001, "high": 0.999},
+                    "rate": {"low": 0.001, "high": 0.99},
+                },
+            },
+            "weight_search": {
+                **_RAINFALL_OPERATORS,
+                "population": 100,
+                "generations": 2000,
+                "rates": {"kind": "fixed", "crossover": 0.35, "mutation": 0.2},
+            },
+            "trainer": {
+                "kind": "adaptive",
+                "error": "sse",
+                "goal": 0.01,
+                "epochs": 3000,
+                "validation_fraction": 0,
+                "min_gradient": 0,
+            },
+        },
+    ),
+    "binary-ga-bp": Method(
+        "A Gray-coded GA that scores each start after Levenberg-Marquardt training (the gearbox paper).",
+        {
+            "network": {"max_default_hidden": 4096},
+            "weight_search": {
+                "population": 40,
+                "generations": 50,
+                "low": -0.5,
+                "high": 0.5,
+                "fitness": "trained",
+                "coding": "binary",
+                "shaping": "rank",
+                "selection": "sus",
+                "crossover": "one_point",
+                "mutation": "bit_flip",
+                "mutation_unit": "gene",
+                "rates": {"kind": "fixed", "crossover": 0.7, "mutation": 0.01},
+                "elites": 0,
+                "generation_gap": 0.95,
+            },
+            "trainer": {"kind": "lm", "bayesian": False, "epochs": 1000},
+        },
+        # The paper's goal and output layer suit its 0/1 targets; on numbers they would end training far too soon.
+        for_classes={"network": {"output_activation": "logistic"}, "trainer": {"goal": 0.01}},
+    ),
+    "rate-ga-bp": Method(
+        "A GA over the learning rate of momentum descent (the milling paper).",
+        {
+            "hyper_search": {
+                "population": 50,
+                "generations": 100,
+                "selection": "roulette",
+                "rates": {"kind": "fixed", "crossover": 0.8, "mutation": 0.05},
+                "stop": "small_change",
+                "genes": {"hidden": None, "rate": {"low": 0.001, "high": 1, "log": True}},
+            },
+            "trainer": {"kind": "momentum", "goal": 1e-5, "validation_fraction": 0},
+        },
+    ),
+}
+
+_ROLES = {"scaling", "trainer", "coding", "shaping", "selection", "crossover", "mutation", "rates", "stop"}
+_SEARCHES: dict[str, type[Settings]] = {"weight_search": WeightSearch, "hyper_search": HyperSearch}
+
+
+def _merge(base: Any, overrides: Any, role: str = "") -> Any:
+    """A deep merge in which another `kind` replaces the whole subtree, and a bare word names a kind."""
+    if isinstance(overrides, str) and role in _ROLES:
+        overrides = {"kind": overrides}
+    if not isinstance(overrides, Mapping):
+        return overrides
+    if isinstance(base, list | tuple) and len(base) == 1:
+        base = base[0]
+    if base is None and role in _SEARCHES:
+        base = _SEARCHES[role]().model_dump()
+    kind = base.get("kind") if isinstance(base, Mapping) else None
+    if not isinstance(base, Mapping) or (kind is not None and overrides.get("kind", kind) != kind):
+        base = {}
+    return {**base, **{name: _merge(base.get(name), value, name) for name, value in overrides.items()}}
+
+
+def _given(overrides: Mapping[str, Any], *path: str) -> bool:
+    value: Any = overrides
+    for name in path:
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value is not None
+
+
+def _drop_settled_genes(settings: dict[str, Any], overrides: Mapping[str, Any], window_open: bool) -> None:
+    """A method's gene gives way where the user set that value, or chose a trainer that lacks it."""
+    search, trainer = settings.get("hyper_search"), settings.get("trainer")
+    if not (isinstance(search, dict) and isinstance(search.get("genes"), dict) and isinstance(trainer, dict)):
+        return
+    settled = {
+        "window": not window_open,
+        "hidden": _given(overrides, "network", "hidden"),
+        "momentum": _given(overrides, "trainer", "momentum") or trainer.get("kind") in ("gd", "lm", "adam"),
+        "rate": _given(overrides, "trainer", "rate") or trainer.get("kind") == "lm",
+    }
+    for gene, is_settled in settled.items():
+        if is_settled and not _given(overrides, "hyper_search", "genes", gene):
+            search["genes"][gene] = None
+    if search["genes"].get("window") and not window_open:
+        raise InvalidInputError(
+            "Only a forecast with no fixed window can search the window.",
+            "overrides.hyper_search.genes.window",
+        )
+    if not any(search["genes"].values()):
+        raise InvalidInputError(
+            "These settings leave hyper_search no gene to tune. Free one, or set hyper_search to null.",
+            "overrides.hyper_search",
+        )
+
+
+def resolve(
+    name: str, overrides: Mapping[str, Any] | None = None, *, classes: bool = False, window_open: bool = True
+) -> NetworkMethod | EnsembleMethod:
+    """Every setting of a method. `window_open` is true for a forecast whose window the user left free."""
+    if name not in METHODS:
+        raise unknown("method", name, METHODS, "method")
+    method, overrides = METHODS[name], overrides or {}
+    settings = method.family().model_dump()
+    for layer in (method.settings, method.for_classes if classes else {}):
+        settings = parse(method.family, _merge(settings, layer)).model_dump()
+    if overrides.get("kind", settings["kind"]) != settings["kind"]:
+        raise InvalidInputError(f"These overrides are of another method than {name!r}.", "overrides.kind")
+    if method.family is EnsembleMethod and overrides.get("weight_search"):
+        raise InvalidInputError(
+            f"The method {name!r} evolves recipes and has no weight_search. Choose a method that has one, "
+            "such as 'ga-bp'.",
+            "overrides.weight_search",
+        )
+    settings = _merge(settings, overrides)
+    if method.family is NetworkMethod:
+        _drop_settled_genes(settings, overrides, window_open)
+    resolved: NetworkMethod | EnsembleMethod = parse(method.family, settings, "overrides")
+    return resolved

@@ -1,0 +1,141 @@
+"""The genetic searches: over starting weights, over settings, and over whole recipes."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from gabp.spec import operators
+from gabp.spec.base import Settings
+
+MAX_WINDOW = 1000
+
+Population = Annotated[int, Field(ge=2, le=10_000, description="Individuals in each generation.")]
+Generations = Annotated[int, Field(ge=0, le=1_000_000, description="The most generations after the first.")]
+
+
+class GeneticSpec(Settings):
+    population: Population = 50
+    generations: Generations = 100
+    coding: operators.Coding = operators.RealCoding()
+    shaping: operators.Shaping = operators.InverseShaping()
+    selection: operators.Selection = operators.Tournament()
+    crossover: tuple[operators.Crossover, ...] = Field(
+        (operators.Arithmetic(),), min_length=1, max_length=8, description="One, or several to choose from."
+    )
+    mutation: tuple[operators.Mutation, ...] = Field(
+        (operators.Redraw(),), min_length=1, max_length=8, description="One, or several to choose from."
+    )
+    mutation_unit: Literal["individual", "gene"] = Field(
+        "individual",
+        description="What the mutation rate applies to. Under binary coding a gene here is a bit.",
+    )
+    mutation_points: int | None = Field(
+        None, ge=1, le=10_000_000, description="Genes changed in a mutating individual. By default a tenth."
+    )
+    rates: operators.Rates = operators.FixedRates()
+    elites: int = Field(1, ge=0, description="The best individuals, which pass on unchanged.")
+    generation_gap: float = Field(1.0, gt=0, le=1, description="The largest share that children replace.")
+    stop: operators.Stop | None = Field(None, description="A rule that may end the search early.")
+
+    @field_validator("crossover", "mutation", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        several = given if isinstance(given, list | tuple) else [given]
+        return [{"kind": one} if isinstance(one, str) else one for one in several]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.elites >= self.population:
+            raise ValueError(f"elites ({self.elites}) must be fewer than the population ({self.population})")
+        binary = self.coding.kind == "binary"
+        if any((mutation.kind == "bit_flip") != binary for mutation in self.mutation):
+            raise ValueError(
+                "binary coding goes with the mutation 'bit_flip', and real coding with 'uniform', 'normal' "
+                "or 'non_uniform'"
+            )
+        if binary and any(crossover.kind == "arithmetic" for crossover in self.crossover):
+            raise ValueError("binary coding needs the crossover 'one_point', 'two_point' or 'uniform'")
+        if isinstance(self.rates, operators.StagedRates) and self.rates.stages > self.generations:
+            raise ValueError(
+                f"rates.stages ({self.rates.stages}) must not exceed generations ({self.generations})"
+            )
+        return self
+
+
+class WeightSearch(GeneticSpec):
+    """A GA over the network's starting weights."""
+
+    low: float = Field(-1.0, ge=-100, le=100, description="The smallest starting weight.")
+    high: float = Field(1.0, ge=-100, le=100, description="The largest starting weight.")
+    fitness: Literal["untrained", "trained"] = Field(
+        "untrained", description="Score each individual as it is, or after training from it."
+    )
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class Range(Settings):
+    low: float = Field(gt=0, description="The smallest value tried.")
+    high: float = Field(gt=0, description="The largest value tried.")
+    log: bool = Field(False, description="Search on a logarithmic scale.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pair(cls, given: Any) -> Any:
+        return {"low": given[0], "high": given[1]} if isinstance(given, list) and len(given) == 2 else given
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("low must not exceed high")
+        return self
+
+
+class Genes(Settings):
+    """The settings to search, each with its range."""
+
+    window: Range | None = Field(None, description="Past values that a forecast looks at.")
+    hidden: Range | None = Field(None, description="Units in the one hidden layer.")
+    momentum: Range | None = Field(None, description="The trainer's momentum.")
+    rate: Range | None = Field(None, description="The trainer's learning rate.")
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return {name: span for name, span in self if span is not None}
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        limits = {"window": (1, MAX_WINDOW), "hidden": (1, 4096), "momentum": (0, 0.9999), "rate": (0, 100)}
+        for name, span in self.ranges.items():
+            low, high = limits[name]
+            if span.low < low or span.high > high:
+                raise ValueError(f"{name} must stay between {low} and {high}")
+        return self
+
+
+class HyperSearch(GeneticSpec):
+    """A GA over the window, the hidden size, the momentum or the learning rate."""
+
+    population: Population = 20
+    generations: Generations = 30
+    genes: Genes = Genes(hidden=Range(low=2, high=50))
+    epochs: int | None = Field(
+        None, ge=1, le=1_000_000, description="The most epochs for each candidate. By default the trainer's."
+    )
+
+
+class RecipeSearch(Settings):
+    """A GA over whole recipes, scored by cross-validation. What is left out follows from `effort`."""
+
+    population: Annotated[int, Field(ge=2, le=200)] | None = Field(None, description="Recipes kept alive.")
+    generations: Annotated[int, Field(ge=0, le=1000)] | None = Field(
+        None, description="Generations after the starting recipes."
+    )
+    folds: int = Field(5, ge=2, le=20, description="Folds of the cross-validation.")
+    strategy: Literal["genetic", "random"] = Field(
+        "genetic", description="With random, new recipes are drawn without regard to fitness: a control."
+    )

@@ -1,0 +1,100 @@
+"""The back-propagation trainers."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gabp.spec.base import Settings
+
+DEFAULT_VALIDATION_FRACTION = 0.15
+MIN_VALIDATION_ROWS = 5
+
+Epochs = Annotated[int, Field(ge=0, le=1_000_000, description="The most passes over the training rows.")]
+Patience = Annotated[
+    int, Field(ge=1, le=1_000_000, description="Stop after this many epochs with a worse validation error.")
+]
+Rate = Annotated[float, Field(gt=0, le=100, description="Learning rate.")]
+MinChange = Annotated[
+    float,
+    Field(ge=0, le=1, description="Stop once the error changes by less than this share, ten times running."),
+]
+WeightDecay = Annotated[float, Field(ge=0, le=100, description="Shrinkage of the weights, times the rate.")]
+Dropout = Annotated[float, Field(ge=0, le=0.9, description="Share of hidden units silenced in each step.")]
+
+
+class TrainerBase(Settings):
+    epochs: Epochs = 1000
+    goal: float = Field(0.0, ge=0, description="Stop at this training error, on the scaled targets.")
+    validation_fraction: float | None = Field(
+        None,
+        ge=0,
+        le=0.5,
+        description="Share of the training rows set aside for early stopping. By default 0.15, or none "
+        "under Bayesian regularisation. Fewer than five rows are never set aside.",
+    )
+    patience: Patience = 50
+    min_change: MinChange = 0.0
+
+
+class PlainDescent(TrainerBase):
+    """Full-batch gradient descent (traingd)."""
+
+    kind: Literal["gd"] = "gd"
+    rate: Rate = 0.05
+    error: Literal["mse", "sse"] = Field(
+        "mse", description="With sse the goal is a sum and the gradient that of SSE/2, as in trainbpx."
+    )
+    min_gradient: float = Field(1e-5, ge=0, description="Stop when the gradient is shorter than this.")
+
+
+class MomentumDescent(PlainDescent):
+    """Gradient descent with momentum (traingdm)."""
+
+    kind: Literal["momentum"] = "momentum"  # type: ignore[assignment]
+    momentum: float = Field(0.9, ge=0, lt=1, description="Share of the last step that is carried on.")
+
+
+class AdaptiveDescent(MomentumDescent):
+    """Gradient descent with momentum and an adaptive rate (traingdx, trainbpx)."""
+
+    kind: Literal["adaptive"] = "adaptive"  # type: ignore[assignment]
+    rate: Rate = 0.01
+    rate_increase: float = Field(1.05, ge=1, le=10, description="Factor on the rate when the error falls.")
+    rate_decrease: float = Field(0.7, gt=0, lt=1, description="Factor on the rate after a rejected step.")
+    max_error_ratio: float = Field(1.04, ge=1, le=10, description="Reject a step that raises the error more.")
+
+
+class LevenbergMarquardt(TrainerBase):
+    """Levenberg-Marquardt, by default with Bayesian regularisation (trainbr; without it, trainlm)."""
+
+    kind: Literal["lm"] = "lm"
+    epochs: Epochs = 200
+    patience: Patience = 6
+    min_change: MinChange = 1e-4
+    bayesian: bool = Field(True, description="Learn a penalty on the weights from the data.")
+    prior: Literal["shared", "per_input"] = Field(
+        "shared", description="One Bayesian penalty for all weights, or one for each input and later layer."
+    )
+    mu: float = Field(0.001, gt=0, le=1e10, description="First damping. Larger makes shorter steps.")
+    mu_decrease: float = Field(0.1, gt=0, lt=1, description="Factor on the damping after a good step.")
+    mu_increase: float = Field(10.0, ge=1.1, le=1e6, description="Factor on the damping after a bad step.")
+    mu_max: float = Field(1e10, gt=0, le=1e30, description="Stop when the damping passes this.")
+    min_gradient: float = Field(1e-7, ge=0, description="Stop when the gradient is shorter than this.")
+
+
+class Adam(TrainerBase):
+    """Mini-batch AdamW. The rate warms up, then falls linearly to zero at the last epoch."""
+
+    kind: Literal["adam"] = "adam"
+    epochs: Epochs = 300
+    patience: Patience = 100
+    rate: Rate = 0.01
+    batch_size: int = Field(64, ge=1, le=65536, description="Rows in each step.")
+    weight_decay: WeightDecay = 0.01
+    dropout: Dropout = 0.0
+    warmup: float = Field(0.1, ge=0, le=0.9, description="Share of the steps over which the rate rises.")
+
+
+Trainer = Annotated[
+    PlainDescent | MomentumDescent | AdaptiveDescent | LevenbergMarquardt | Adam, Field(discriminator="kind")
+]
