@@ -1,0 +1,61 @@
+"""Mutations: where they strike, and the new values. `progress` runs from 0 to 1 over the generations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gabp.core.arrays import Floats, Indices
+from gabp.core.genetic.coding import Coding
+
+
+def sites_by_individual(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
+    """Flat positions: `points` distinct genes in each individual that mutates.
+
+    One comes from each of `points` stretches of the chromosome, turned by a random offset. Every gene is
+    then equally likely, at a cost that does not grow with the length.
+    """
+    mutants = np.flatnonzero(rng.random(len(rates)) < rates)
+    edges = np.arange(points + 1) * length // points
+    luck = rng.random((len(mutants), points + 1))
+    genes = (luck[:, 1:] * (edges[1:] - edges[:-1])).astype(np.intp)
+    genes += edges[:-1] + (luck[:, :1] * length).astype(np.intp)
+    genes %= length
+    return np.asarray(genes + mutants[:, None] * length).ravel()
+
+
+def sites_by_gene(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
+    """Flat positions: each gene independently at its individual's rate, drawn without a mask over all genes."""
+    highest, cells = rates.max(), len(rates) * length
+    sites = rng.choice(cells, rng.binomial(cells, highest), replace=False, shuffle=False)
+    return np.asarray(sites[rng.random(len(sites)) * highest < rates[sites // length]])
+
+
+def uniform(values: Floats, coding: Coding, progress: float, rng: np.random.Generator) -> Floats:
+    return rng.uniform(coding.low, coding.high, len(values))
+
+
+def normal(
+    values: Floats, coding: Coding, progress: float, rng: np.random.Generator, *, sigma: float
+) -> Floats:
+    return np.clip(values + rng.normal(0, sigma * coding.span, len(values)), coding.low, coding.high)
+
+
+def non_uniform(
+    values: Floats, coding: Coding, progress: float, rng: np.random.Generator, *, shape: float
+) -> Floats:
+    """GAOT's form: toward either bound, by the share (u (1 - progress))^shape of the way."""
+    bound = np.where(rng.random(len(values)) < 0.5, coding.low, coding.high)
+    return np.asarray(values + (bound - values) * (rng.random(len(values)) * (1 - progress)) ** shape)
+
+
+def bit_flip(values: Floats, coding: Coding, progress: float, rng: np.random.Generator) -> Floats:
+    return values ^ 1
+
+
+SITES: dict[str, Callable[..., Indices]] = {"individual": sites_by_individual, "gene": sites_by_gene}
+MUTATIONS: dict[str, Callable[..., Floats]] = {
+    "uniform": uniform,
+    "normal": normal,
+    "non_uniform": non_uniform,
+    "bit_flip": bit_flip,
+}

@@ -1,0 +1,26 @@
+"""Rules that end a search early. They see the latest generations' best loss and mean fitness, oldest first."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+STOP_MESSAGES = {
+    "generations": "The generation limit was reached.",
+    "stable_mean": "The mean fitness had settled.",
+    "small_change": "The best loss had stopped changing.",
+}
+
+
+def stable_mean(best: Sequence[float], mean: Sequence[float], *, window: int, tolerance: float) -> str | None:
+    recent = np.array(mean[-window:])
+    return "stable_mean" if len(recent) == window and recent.var() < tolerance * recent.mean() ** 2 else None
+
+
+def small_change(
+    best: Sequence[float], mean: Sequence[float], *, window: int, tolerance: float
+) -> str | None:
+    changes = np.abs(np.diff(best[-window - 1 :]))
+    return "small_change" if len(changes) == window and (changes < tolerance).all() else None
+
+
+STOPS: dict[str, Callable[..., str | None]] = {"stable_mean": stable_mean, "small_change": small_change}

@@ -1,0 +1,1 @@
+"""Feed-forward networks, evaluated a whole population at a time."""

@@ -1,0 +1,42 @@
+"""Scaled rows, ready for a network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gabp.core.arrays import Floats, Indices
+
+
+def with_ones(inputs: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """A last column of ones lets the first layer's product add its biases."""
+    extended = np.empty((len(inputs), inputs.shape[1] + 1), dtype)
+    extended[:, :-1] = inputs
+    extended[:, -1] = 1
+    return extended
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: Floats  # (rows, inputs + 1), from `with_ones`
+    targets: Floats  # (rows, outputs)
+    rows: Indices | None = None  # (members, count) where each member has its own rows, as folds do
+
+    @property
+    def count(self) -> int:
+        return len(self.inputs) if self.rows is None else self.rows.shape[1]
+
+    def of(self, members: Indices | slice) -> "Samples":
+        return self if self.rows is None else Samples(self.inputs, self.targets, self.rows[members])
+
+    def block(self, rows: slice) -> tuple[Floats, Floats]:
+        """Inputs (..., inputs + 1, rows) and targets (..., outputs, rows); members lead if rows are their own."""
+        if self.rows is None:
+            return self.inputs[rows].T, self.targets[rows].T
+        chosen = self.rows[:, rows]
+        return self.inputs.take(chosen, axis=0).mT, self.targets.take(chosen, axis=0).mT
+
+    def astype(self, dtype: DTypeLike) -> "Samples":
+        return Samples(
+            self.inputs.astype(dtype, copy=False), self.targets.astype(dtype, copy=False), self.rows
+        )

@@ -1,0 +1,144 @@
+"""Spreads blocks of work over threads.
+
+Callers cut their blocks by array sizes alone and BLAS is held at one thread, so the bits of a result do
+not depend on the number of cores.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (brings a second BLAS, which must be loaded before it can be limited)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many multiply-adds, waking another thread costs more than it saves.
+THREAD_WORTHY_WORK = 8e6
+
+
+@dataclass(frozen=True)
+class _Crew:
+    pulse: Callable[[], None] = lambda: None
+    pool: ThreadPoolExecutor | None = None
+    threads: int = 1
+
+
+_ALONE = _Crew()
+_crew: ContextVar[_Crew] = ContextVar("crew", default=_ALONE)
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+class _SingleThreadedBlas:
+    """The limit is process-wide, so it is lifted only when the last concurrent user leaves."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit = _controller().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _joined(crew: _Crew) -> Iterator[None]:
+    token = _crew.set(crew)
+    try:
+        # A candidate may overflow; its loss then says so.
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        _crew.reset(token)
+
+
+@contextmanager
+def running(threads: int | None = None, pulse: Callable[[], None] = _ALONE.pulse) -> Iterator[None]:
+    """Run the core inside this. `pulse` is called between blocks and may raise to interrupt."""
+    threads = threads or available_cores()
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_blas)
+        pool = stack.enter_context(ThreadPoolExecutor(threads - 1)) if threads > 1 else None
+        stack.enter_context(_joined(_Crew(pulse, pool, threads)))
+        yield
+
+
+def pulse() -> None:
+    _crew.get().pulse()
+
+
+def spread(function: Callable[[Item], Result], items: Sequence[Item], work: float) -> list[Result]:
+    """`function` of each item, in order. `work` estimates the multiply-adds of all items together."""
+    crew = _crew.get()
+    if crew.pool is None or len(items) < 2 or work < THREAD_WORTHY_WORK:
+        results = []
+        for item in items:
+            crew.pulse()
+            results.append(function(item))
+        return results
+
+    done: dict[int, Result] = {}
+    waiting = list(reversed(range(len(items))))
+
+    def take_items() -> None:
+        # Work within an item stays on its thread.
+        with _joined(_Crew(crew.pulse)):
+            try:
+                while (position := _next(waiting)) is not None:
+                    crew.pulse()
+                    done[position] = function(items[position])
+            except BaseException:
+                waiting.clear()
+                raise
+
+    helpers = [crew.pool.submit(take_items) for _ in range(min(crew.threads, len(items)) - 1)]
+    try:
+        take_items()
+    finally:
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return [done[position] for position in range(len(items))]
+
+
+def _next(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
+
+
+def slices(count: int, most: int) -> list[slice]:
+    """`count` items cut into the fewest near-equal runs of at most `most`."""
+    if count <= most:
+        return [slice(0, count)]
+    runs = -(-count // max(most, 1))
+    return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]

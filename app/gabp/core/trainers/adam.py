@@ -1,0 +1,107 @@
+"""Mini-batch AdamW (Loshchilov and Hutter) with warm-up, linear decay and dropout."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gabp.core.arrays import Floats
+from gabp.core.network.evaluation import forward_work, losses
+from gabp.core.network.passes import (
+    backward,
+    forward,
+    gather_gradient,
+    loss_divisor,
+    output_delta,
+    total_error,
+)
+from gabp.core.network.samples import Samples
+from gabp.core.network.shape import Shape
+from gabp.core.parallel import pulse, slices
+from gabp.core.randomness import Stream
+from gabp.core.trainers.loop import Position
+
+FIRST_DECAY = 0.9
+SECOND_DECAY = 0.99
+EPSILON = 1e-7
+BLOCK_CELLS = 400_000
+# The update of one weight costs about as much as this many multiply-adds.
+UPDATE_WORK = 60
+
+
+@dataclass(frozen=True)
+class Adam:
+    epochs: int
+    rate: float
+    batch_size: int
+    weight_decay: float
+    dropout: float
+    warmup: float
+
+    dtype: ClassVar[type[np.floating]] = np.float32
+    keeps_lowest: ClassVar[bool] = False
+
+    def epoch_work(self, shape: Shape, rows: int) -> float:
+        return 3 * forward_work(shape, rows) + UPDATE_WORK * shape.length * -(-rows // self.batch_size)
+
+    def block_members(self, shape: Shape, rows: int) -> int:
+        return max(1, BLOCK_CELLS // (2 * shape.length + 2 * shape.units * min(rows, self.batch_size)))
+
+    def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position:
+        memory = {"first": np.zeros_like(weights), "second": np.zeros_like(weights)}
+        return Position(weights, losses(shape, weights, samples), np.zeros(len(weights), np.intp), memory)
+
+    def _masks(self, shape: Shape, members: int, rows: int, rng: np.random.Generator) -> list[Floats]:
+        """One random byte decides each unit, which is many times faster than a random float."""
+        threshold = round(self.dropout * 256)
+        masks = []
+        for units in shape.sizes[1:-1] if threshold else ():
+            count = members * units * rows
+            noise = rng.bit_generator.random_raw(-(-count // 8)).view(np.uint8)[:count]
+            mask = (noise >= threshold).astype(np.float32).reshape(members, units, rows)
+            mask *= 256 / (256 - threshold)
+            masks.append(mask)
+        return masks
+
+    def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:
+        rng, members = stream.generator(epoch), len(at.weights)
+        rows = np.tile(np.arange(samples.count), (members, 1)) if samples.rows is None else samples.rows
+        shuffled = Samples(samples.inputs, samples.targets, rng.permuted(rows, axis=1))
+        # `first` and `second` are Adam's moments without their factors (1 - decay), which go into the rate.
+        weights, first, second = at.weights.copy(), at.memory["first"].copy(), at.memory["second"].copy()
+        gradient, error = np.empty_like(weights), np.zeros(members)
+        layers, gradient_layers = shape.layers(weights), shape.layers(gradient)
+        batches = slices(samples.count, self.batch_size)
+        steps = self.epochs * len(batches)
+        for done, batch in enumerate(batches, epoch * len(batches)):
+            pulse()
+            inputs, targets = shuffled.block(batch)
+            masks = self._masks(shape, members, batch.stop - batch.start, rng)
+            signals, activations = forward(shape, layers, inputs, masks)
+            error += total_error(shape, signals[-1], targets)
+            delta = output_delta(shape, signals[-1], targets)
+            delta *= 2 / loss_divisor(shape, batch.stop - batch.start)
+            gather_gradient(signals, backward(shape, layers, activations, delta, masks), gradient_layers)
+
+            rising = (done + 1) / (self.warmup * steps + 1)
+            rate = self.rate * min(rising, (steps - done) / (steps - self.warmup * steps), 1)
+            first_scale = (1 - FIRST_DECAY) / (1 - FIRST_DECAY ** (done + 1))
+            second_scale = ((1 - SECOND_DECAY) / (1 - SECOND_DECAY ** (done + 1))) ** 0.5
+            first *= FIRST_DECAY
+            first += gradient
+            second *= SECOND_DECAY
+            second += np.square(gradient, out=gradient)
+            np.sqrt(second, out=gradient)
+            gradient += EPSILON / second_scale
+            np.divide(first, gradient, out=gradient)
+            gradient *= rate * first_scale / second_scale
+            if self.weight_decay:
+                weights *= 1 - rate * self.weight_decay
+            weights -= gradient
+            if done % 128 == 127:
+                # What belongs to a silent unit decays toward denormal numbers, on which processors crawl.
+                for values in (first, second, weights):
+                    values *= np.abs(values) > 1e-20
+        loss = error / loss_divisor(shape, samples.count)
+        loss[~np.isfinite(weights.sum(axis=1))] = np.inf
+        return Position(weights, loss, at.stop, {"first": first, "second": second})
