@@ -1,0 +1,5 @@
+import sys
+
+from gabp.cli import main
+
+sys.exit(main())

@@ -1,0 +1,106 @@
+"""`gabp serve` and `gabp worker`. Server code is imported only once one of them runs."""
+
+import argparse
+import os
+import signal
+import socket
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gabp.errors import GabpError
+
+if TYPE_CHECKING:
+    from gabp.settings import ServiceSettings
+
+# Open event streams would otherwise hold up a shutdown without end.
+SHUTDOWN_SECONDS = 3
+# A request waits this long for the interpreter each time that a thread reading an upload holds it.
+SWITCH_SECONDS = 0.001
+
+
+def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data-dir", type=Path, help="where the SQLite database lives (default: ~/.gabp)")
+    parser.add_argument("--workers", type=int, help="jobs to run at once (default: one a core, from 2 to 8)")
+
+
+def add_serve_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", help="address to listen on (default: 127.0.0.1; others need GABP_TOKEN)")
+    parser.add_argument("--port", type=int, help="port to listen on (default: 8000; 0 takes a free one)")
+    add_worker_arguments(parser)
+
+
+def serve(options: argparse.Namespace) -> None:
+    settings = _settings(options)
+    settings.check_access()
+    listener = _listen(settings.host, settings.port)
+
+    import uvicorn
+
+    from gabp.api.app import create_app
+    from gabp.logs import log
+
+    app = create_app(settings)
+    if __import__("importlib.util").util.find_spec("gabp.web"):
+        __import__("gabp.web").web.mount(app)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=settings.access_log,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    log.info(f"Serving on http://{host}:{listener.getsockname()[1]}", extra={"store": settings.store_name})
+    # After its shutdown Uvicorn raises the signal again, which would turn a clean exit into a failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    uvicorn.Server(config).run([listener])
+
+
+def work(options: argparse.Namespace) -> None:
+    from gabp.store.broker import require_celery
+    from gabp.store.database import Database
+    from gabp.store.migrations import migrate
+    from gabp.store.supervisor import Supervisor
+
+    settings = _settings(options)
+    if settings.workers == 0:
+        raise GabpError("A worker needs --workers of at least 1.")
+    database = Database(settings)
+    migrate(database)
+    if settings.broker_url:
+        require_celery()
+        database.close()
+        command = [sys.executable, "-P", "-m", "gabp_worker.celery_app"]
+        os.execve(sys.executable, command, settings.worker_environment())
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    with Supervisor(settings, database):
+        while not stopping.wait(1):  # On Windows, a wait without a limit is deaf to Ctrl-C.
+            pass
+
+
+def _settings(options: argparse.Namespace) -> "ServiceSettings":
+    from gabp.logs import configure_logs
+    from gabp.settings import load_settings
+
+    given = {name: getattr(options, name, None) for name in ("host", "port", "data_dir", "workers")}
+    settings = load_settings(**{name: value for name, value in given.items() if value is not None})
+    configure_logs(settings)
+    return settings
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Binding comes first, so that a taken port is reported before any worker starts."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise GabpError(f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
