@@ -1,16 +1,18 @@
 """What a user can tell the reader, and how much it will read."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gabp.errors import TooLargeError
-from gabp.tables.table import ColumnType
+from gabp.errors import TooLargeError, unknown
+from gabp.tables.table import ColumnType, match_name
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MEGABYTE = 1024 * 1024
+SPARE_LINES = 100  # for the titles, header and notes around a table
 
 
 class ReadOptions(BaseModel):
@@ -39,6 +41,19 @@ class ReadOptions(BaseModel):
         {}, description="Column types by name. Cells that do not fit the type become gaps."
     )
 
+    def settled_types(
+        self, names: list[str], expected: Mapping[str, ColumnType] | None
+    ) -> dict[str, ColumnType]:
+        """The types that need no finding out, under the table's own spelling of each name."""
+        present = set(names)
+        settled = {}
+        for name, type in (*(expected or {}).items(), *self.types.items()):
+            if (found := name if name in present else match_name(name, names)) is not None:
+                settled[found] = type
+            elif name in self.types:
+                raise unknown("column", name, names, "types")
+        return settled
+
 
 class ReadLimits(BaseModel):
     """Input past any of these is refused before it is read in full."""
@@ -61,6 +76,14 @@ class ReadLimits(BaseModel):
 
     def check_cells(self, cells: int) -> None:
         _check(cells, self.max_cells, "The table spans {} cells", "max_cells")
+
+    def check_grid(self, rows: int, columns: int) -> None:
+        """Titles and transposing can still change the shape, so only what no table could fit is refused."""
+        if rows > self.max_rows + SPARE_LINES or min(rows, columns) > self.max_columns + SPARE_LINES:
+            self.check_shape(rows, columns)
+        self.check_cells(
+            max(rows - SPARE_LINES, 1) * columns if columns <= self.max_columns else rows * columns
+        )
 
     def check_shape(self, rows: int, columns: int) -> None:
         _check(rows, self.max_rows, "The table has {} rows", "max_rows")

@@ -1,40 +1,207 @@
-"""Tables from and to Python values: JSON rows, NumPy arrays and the columns of a data frame."""
+"""Tables from and to Python values: JSON rows, NumPy arrays and the columns of a data frame.
 
-from collections.abc import Mapping
+Plain numbers become columns at once. Only the rest needs the file reader, which is slow to import.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gabp.errors import InvalidInputError
+from gabp.tables.names import DATE_NAME, clean_name, clean_text, generated_name, quoted, unique_names
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
-from gabp.tables.table import Column, ColumnType, Table, date_labels
+from gabp.tables.table import Column, ColumnType, Table, date_labels, match_name, number_label
+
+DEEPEST_OBJECT = 5
+Values = Sequence[Any] | NDArray[Any]
 
 
 def table_from_rows(
-    rows: list[Any],
+    rows: Sequence[Any],
     options: ReadOptions = DEFAULT_OPTIONS,
     limits: ReadLimits = DEFAULT_LIMITS,
     expected: Mapping[str, ColumnType] | None = None,
 ) -> Table:
-    rows = [row if isinstance(row, dict) else {f"x{i + 1}": v for i, v in enumerate(row)} for row in rows]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return table_from_columns({name: [row.get(name) for row in rows] for name in names})
+    """Objects give one row each. Lists are searched for a header and a table, as a file is; but with
+    `expected` they too give one row each, after a first row of names if there is one."""
+    if not rows:
+        raise InvalidInputError("There are no rows.", "rows")
+    limits.check_grid(len(rows), 1)
+    if all(isinstance(row, Mapping) for row in rows):
+        columns = _object_columns(rows, limits)
+    else:
+        lists = _lists(rows, limits)
+        if not expected:
+            from gabp.tables.extract import extract_table
+            from gabp.tables.grid import grid_from_rows
+
+            return extract_table(grid_from_rows(lists), options, limits, None)
+        columns = _list_columns(lists, expected)
+        limits.check_shape(len(columns[0][1]), len(columns))
+    return table_from_values(columns, options, expected)
 
 
-def table_from_columns(columns: Mapping[str, Any]) -> Table:
-    return Table(tuple(_column(str(name), np.asarray(values)) for name, values in columns.items()))
+def table_from_values(
+    columns: Sequence[tuple[str, Values]], options: ReadOptions, expected: Mapping[str, ColumnType] | None
+) -> Table:
+    """Named columns of equal length, typed by the rules for files."""
+    names, notes = unique_names(clean_name(name) for name, _ in columns)
+    wanted = options.settled_types(names, expected)
+    typed, written = {}, {}
+    for name, (_, values) in zip(names, columns, strict=True):
+        numbers = _plain_numbers(values) if wanted.get(name, "number") == "number" else None
+        if numbers is None or options.missing or (name not in wanted and DATE_NAME.search(name)):
+            written[name] = values.tolist() if isinstance(values, np.ndarray) else values
+        else:
+            typed[name] = Column(name, "number", numbers)
+    if written:
+        from gabp.tables.columns import type_columns
+        from gabp.tables.grid import grid_from_values
+
+        grid = grid_from_values(list(written.values()))
+        rows = np.arange(len(grid.kinds))
+        table = type_columns(grid, rows, dict(enumerate(written)), options, wanted, bool(expected))
+        typed |= zip(written, table.columns, strict=True)
+        notes += table.notes
+    return Table(tuple(typed[name] for name in names), tuple(notes))
 
 
-def _column(name: str, values: Any) -> Column:
-    if values.dtype.kind == "M":
-        return Column(name, "date", values.astype("datetime64[ms]"))
+def _plain_numbers(values: Values) -> NDArray[np.float64] | None:
+    is_array = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    if not is_array and not set(map(type, values)) <= {float, int, type(None)}:
+        return None
     try:
-        return Column(name, "number", values.astype(float))
-    except ValueError:
-        cells = [None if cell is None or cell != cell else str(cell) for cell in values]
-        labels = {label: i for i, label in enumerate(sorted({cell for cell in cells if cell}))}
-        return Column(
-            name, "text", np.array([labels.get(c or "", -1) for c in cells], np.int32), tuple(labels)
-        )
+        numbers = np.array(values, float)
+    except OverflowError:
+        return None
+    # The reader has a note for infinity, and keeps the digits of long codes.
+    return None if (np.abs(numbers) >= 2**53).any() else numbers
+
+
+def _flatten(row: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for key, value in row.items():
+        if isinstance(value, dict) and depth < DEEPEST_OBJECT:
+            yield from _flatten(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _object_columns(rows: Sequence[Mapping[Any, Any]], limits: ReadLimits) -> list[tuple[str, Values]]:
+    rows = [dict(_flatten(row)) if dict in map(type, row.values()) else row for row in rows]
+    keys = dict.fromkeys(key for row in rows for key in row)
+    if not keys:
+        raise InvalidInputError("The rows have no columns.", "rows")
+    limits.check_shape(len(rows), len(keys))
+    columns: dict[Any, list[Any]] = {}
+    first_spelling: dict[str, Any] = {}
+    for key in keys:
+        values = [row.get(key) for row in rows]
+        _check_single(values, f"Column {quoted(str(key))} of row")
+        # Rows that spell a key in another case still mean one column, unless some row has both.
+        twin = first_spelling.setdefault(str(key).strip().casefold(), key)
+        if twin != key and not any(key in row and twin in row for row in rows):
+            columns[twin] = [row.get(key, value) for row, value in zip(rows, columns[twin], strict=True)]
+        else:
+            columns[key] = values
+    return [(str(key), values) for key, values in columns.items()]
+
+
+def _check_single(values: Sequence[Any], place: str) -> None:
+    if not {list, dict}.isdisjoint(map(type, values)):
+        position = next(index for index, value in enumerate(values) if type(value) in (list, dict))
+        raise InvalidInputError(f"{place} {position + 1} holds a list or an object, not one value.", "rows")
+
+
+def _lists(rows: Sequence[Any], limits: ReadLimits) -> list[Sequence[Any]]:
+    """A list of bare values is one column."""
+    lists = [row if isinstance(row, list | tuple) else [row] for row in rows]
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, Mapping) or isinstance(row, list | tuple) != isinstance(rows[0], list | tuple):
+            raise InvalidInputError(f"Rows must be all objects or all lists; see row {number}.", "rows")
+        _check_single(lists[number - 1], f"In row {number}, cell")
+    if not any(lists):
+        raise InvalidInputError("The rows have no columns.", "rows")
+    limits.check_grid(len(lists), max(map(len, lists)))
+    return lists
+
+
+def _list_columns(rows: list[Sequence[Any]], expected: Mapping[str, ColumnType]) -> list[tuple[str, Values]]:
+    width = len(rows[0])
+    for number, row in enumerate(rows, 1):
+        if len(row) != width:
+            raise InvalidInputError(f"Row {number} has {len(row)} values, but row 1 has {width}.", "rows")
+    known = sum(isinstance(cell, str) and match_name(cell, expected) is not None for cell in rows[0])
+    if known * 2 > min(width, len(expected)) and len(rows) > 1:
+        names, rows = ["" if cell is None else str(cell) for cell in rows[0]], rows[1:]
+    else:
+        names = list(expected) if len(expected) == width else list(map(generated_name, range(width)))
+    return list(zip(names, zip(*rows, strict=True), strict=True))
+
+
+def table_from_columns(columns: Mapping[Any, Any]) -> Table:
+    """Arrays already have types, so nothing is guessed: text stays text, and True and False are 1 and 0."""
+    built = [_array_column(str(name), values) for name, values in columns.items()]
+    if len({len(column.values) for column in built}) > 1:
+        raise InvalidInputError("The columns differ in length.")
+    # Names stay as they are, but for what a database cannot store.
+    written = (name if name.isprintable() else clean_text(name) for name in (column.name for column in built))
+    names, notes = unique_names(written)
+    return Table(
+        tuple(replace(column, name=name) for column, name in zip(built, names, strict=True)), tuple(notes)
+    )
+
+
+def _array_column(name: str, values: Any) -> Column:
+    # In a list, NumPy would turn the NaN among strings into "nan".
+    array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+    if array.ndim != 1 or array.dtype.kind == "c":
+        raise InvalidInputError(f"Column {name!r} must have one real number, date or text in each row.")
+    if array.dtype.kind == "M":
+        return Column(name, "date", array.astype("datetime64[ms]"))
+    if array.dtype.kind == "m":
+        array = array / np.timedelta64(1, "s")
+    is_categorical = str(getattr(values, "dtype", "")) == "category"
+    if is_categorical or array.dtype.kind not in "biuf":
+        cells = [None if _is_gap(cell) else cell for cell in array.tolist()]
+        types = set(map(type, cells)) - {type(None)}
+        if types and all(issubclass(kind, date | np.datetime64) for kind in types):
+            return Column(name, "date", np.array(list(map(_without_zone, cells)), "datetime64[ms]"))
+        if is_categorical or not all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
+            return _text_column(name, cells)
+        array = np.array(cells, float)
+    numbers = array.astype(float, copy=False)
+    if len(infinite := np.flatnonzero(np.isinf(numbers))):
+        raise InvalidInputError(f"Column {name!r} has infinity in row {infinite[0] + 1}. Use NaN for a gap.")
+    return Column(name, "number", numbers)
+
+
+def _is_gap(cell: Any) -> bool:
+    # Comparing pandas.NA gives neither True nor False.
+    return (
+        cell is None or type(cell).__name__ == "NAType" or (np.ndim(same := cell == cell) == 0 and not same)
+    )
+
+
+def _without_zone(cell: Any) -> Any:
+    return cell.astimezone(UTC).replace(tzinfo=None) if isinstance(cell, datetime) and cell.tzinfo else cell
+
+
+def _text_column(name: str, cells: list[Any]) -> Column:
+    spelled = [
+        "" if cell is None else number_label(float(cell)) if isinstance(cell, float) else str(cell)
+        for cell in cells
+    ]
+    cleaned = {text: clean_text(text) for text in set(spelled)}
+    labels = sorted(set(cleaned.values()) - {""})
+    positions = {label: position for position, label in enumerate(labels)}
+    codes = np.array([positions.get(cleaned[text], -1) for text in spelled], np.int32)
+    return Column(name, "text", codes, tuple(labels))
 
 
 def table_to_rows(table: Table, start: int = 0, stop: int | None = None) -> list[dict[str, Any]]:

@@ -1,0 +1,71 @@
+"""Text cells as categories."""
+
+import unicodedata
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from gabp.tables.grid import Cells
+from gabp.tables.names import clean_text, listed, quoted
+from gabp.tables.spelling import ALWAYS_GAP, GAP, Kind, matches
+from gabp.tables.table import Column
+
+SLIP_RARITY = 5  # a spelling this many times rarer than its twin is a slip
+SHORTEST_WORD = 3  # Co and CO, or a and A, are different things
+MOST_CLASSES = 1000
+
+
+def read_labels(cells: Cells, mend_slips: bool) -> tuple[Column, list[str]]:
+    """Labels are sorted, so that they do not depend on the order of the rows."""
+    text = cells.text.clone().scatter(np.flatnonzero(cells.kinds == Kind.EMPTY.value), "")
+    spellings = text.unique().sort()
+    codes = text.cast(pl.Enum(spellings)).to_physical().to_numpy()
+    cleaned = spellings.to_list()
+    for position in np.flatnonzero(matches(spellings, "[^ -~]|^ | $")):
+        cleaned[position] = clean_text(cleaned[position])
+
+    notes = []
+    trimmed = spellings.str.strip_chars()
+    gaps = matches(trimmed, ALWAYS_GAP)
+    for found, decision in (
+        (gaps, "read as a gap"),
+        (matches(trimmed, GAP) & ~gaps, "kept as a category (option: missing)"),
+    ):
+        if found.any():
+            words = listed([quoted(word) for word in trimmed.filter(found).unique().sort()])
+            notes.append(f"In column {cells.name!r}, {words} was {decision}.")
+    for position in np.flatnonzero(gaps):
+        cleaned[position] = ""
+    if mend_slips and len(cleaned) <= MOST_CLASSES:
+        meant, slip_notes = _slips(cells.name, cleaned, np.bincount(codes).tolist())
+        cleaned = [meant.get(label, label) for label in cleaned]
+        notes += slip_notes
+
+    labels = sorted(set(cleaned) - {""})
+    positions = {label: position for position, label in enumerate(labels)}
+    recoded = np.array([positions.get(label, -1) for label in cleaned], np.int32)
+    return Column(cells.name, "text", recoded[codes], tuple(labels)), notes
+
+
+def _slips(name: str, labels: list[str], counts: list[int]) -> tuple[dict[str, str], list[str]]:
+    """Rare spellings that differ from a common one in case, character width or a final full stop."""
+    twins: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for label, count in zip(labels, counts, strict=True):
+        if label:
+            twins[unicodedata.normalize("NFKC", label).casefold().rstrip(".。")][label] += count
+    meant, apart = {}, []
+    for word, spellings in twins.items():
+        usual = max(spellings, key=spellings.__getitem__)
+        for label, count in spellings.items():
+            if len(word) >= SHORTEST_WORD and count * SLIP_RARITY <= spellings[usual]:
+                meant[label] = usual
+            elif label != usual:
+                apart.append(f"{quoted(label)} and {quoted(usual)}")
+    notes = []
+    if meant:
+        mended = listed([f"{quoted(slip)} as {quoted(usual)}" for slip, usual in meant.items()])
+        notes.append(f"Column {name!r} was read with {mended}. Set its type to text to keep them apart.")
+    if apart:
+        notes.append(f"Column {name!r} has categories that are spelled nearly alike: {listed(apart)}.")
+    return meant, notes

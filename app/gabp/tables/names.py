@@ -1,0 +1,59 @@
+"""Clean text, and column names that are present and unique."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+LONGEST_NAME = 200
+GENERATED_NAME = re.compile(r"column_\d+")
+DATE_NAME = re.compile(r"(?i)(^|[^a-z])(date|datetime|datum|fecha|timestamp)($|[^a-z])|日期")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def clean_text(text: str) -> str:
+    """Without padding and control characters, and with accents stored in one way."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", encodable(text)).strip())
+
+
+def clean_name(text: str) -> str:
+    return " ".join(clean_text(text).split())[:LONGEST_NAME].rstrip()
+
+
+def generated_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def unique_names(written: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The names, and a note on those that had to change. A name that is written once never changes."""
+    written = list(written)
+    taken = set(written)
+    copies: dict[str, int] = {}
+    names, changes = [], []
+    for position, original in enumerate(written):
+        name = stem = original or generated_name(position)
+        if not original or original in copies:
+            while name in taken:
+                copies[stem] = copies.get(stem, 1) + 1
+                name = f"{stem}_{copies[stem]}"
+            taken.add(name)
+            changes.append(repr(name))
+        copies.setdefault(stem, 1)
+        names.append(name)
+    if changes and any(written):
+        return names, [f"Columns with a blank or repeated name were named {listed(changes)}."]
+    return names, []
+
+
+def listed(items: list[str], most: int = 10) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def quoted(text: str, most: int = 40) -> str:
+    text = clean_name(text[: 10 * most])
+    return repr(text if len(text) <= most else f"{text[:most]}…")

@@ -1,0 +1,133 @@
+"""A sheet of an xlsx, xls, xlsb or ods workbook, as a grid."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from gabp.errors import GabpError, InvalidInputError, unknown
+from gabp.tables.grid import Grid, grid_from_rows
+from gabp.tables.names import listed, quoted
+from gabp.tables.options import ReadLimits, ReadOptions
+from gabp.tables.spelling import is_value
+from gabp.tables.table import match_name
+
+ZIP_START, COMPOUND_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+FEWEST_ROWS = 8  # with numbers, in a sheet that is not just a cover
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,10})"[^>]*(?<!/)>')
+CHUNK_BYTES = 1 << 22
+
+
+def read_workbook(data: bytes, options: ReadOptions, limits: ReadLimits) -> tuple[Grid, list[str]]:
+    """The sheet asked for; else the first that holds a table; else the one with most values."""
+    with _damage_explained():
+        is_ods = data.startswith(ZIP_START) and _check_archive(data, limits)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    candidates = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    if options.sheet is not None:
+        candidates = [_named_sheet(options.sheet, names)]
+
+    best, most = None, (-1, -1)
+    for name in candidates:
+        if (read := _read_sheet(workbook, name, is_ods, limits)) is None:
+            continue
+        values = is_value(read[0].kinds)
+        size = (int(values.sum()), int(np.count_nonzero(read[0].kinds)))
+        is_table = values.any(axis=1).sum() >= max(FEWEST_ROWS, read[0].kinds.any(axis=1).sum() / 2)
+        if is_table or size > most:
+            best, most = (name, *read), size
+        if is_table:
+            break
+    if best is None:
+        if options.sheet is None:
+            raise InvalidInputError("The workbook is empty.")
+        raise InvalidInputError(f"Sheet {quoted(candidates[0])} is empty.", "sheet")
+    name, grid, notes = best
+    if others := [quoted(other) for other in names if other != name]:
+        notes.insert(0, f"Read sheet {quoted(name)}, not {listed(others)} (option: sheet).")
+    return grid, notes
+
+
+def _named_sheet(wanted: str, names: list[str]) -> str:
+    numbered = {str(position + 1): name for position, name in enumerate(names)}
+    if (name := match_name(wanted, names) or numbered.get(wanted.strip())) is None:
+        raise unknown("sheet", wanted, names, "sheet")
+    return name
+
+
+def _read_sheet(
+    workbook: CalamineWorkbook, name: str, is_ods: bool, limits: ReadLimits
+) -> tuple[Grid, list[str]] | None:
+    with _damage_explained():
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=not is_ods)
+        if sheet.start is None:
+            return None
+        limits.check_grid(sheet.height, sheet.width)
+        rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
+        merged = [] if is_ods else sheet.merged_cell_ranges
+    for row in rows:
+        if CellError in map(type, row):
+            row[:] = [cell.value if isinstance(cell, CellError) else cell for cell in row]
+    top, left = sheet.start
+    filled = set()
+    for (first, column), (last, last_column) in merged:
+        if column == last_column and 0 <= column - left < sheet.width and first >= top:
+            for below in range(first + 1 - top, min(last + 1 - top, len(rows))):
+                rows[below][column - left] = rows[first - top][column - left]
+                filled.add(below)
+    grid = replace(grid_from_rows(rows), origin=(top, left))
+    notes = [f"Merged cells were filled down into {grid.name_rows(sorted(filled))}."] if filled else []
+    return (grid, notes) if grid.kinds.any() else None
+
+
+def _check_archive(data: bytes, limits: ReadLimits) -> bool:
+    """Refuses a workbook that is too large once unpacked, and tells whether it is an ods file."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
+        names = archive.namelist()
+        if "content.xml" not in names and not any(name.lower().startswith("xl") for name in names):
+            raise InvalidInputError(
+                "This is a zip archive but no workbook. Unpack it and use the table inside."
+            )
+        for name in names:
+            if "worksheets/" in name and name.endswith(".xml"):
+                _check_extent(archive, name, limits)
+        return "content.xml" in names
+
+
+def _check_extent(archive: zipfile.ZipFile, name: str, limits: ReadLimits) -> None:
+    """calamine sets aside memory for the whole rectangle, and one stray cell at XFD1048576 ends the process."""
+    rows = columns = 0
+    with archive.open(name) as sheet:
+        rest = b""
+        while chunk := sheet.read(CHUNK_BYTES):
+            chunk, rest = rest + chunk, chunk[-200:]
+            if cells := FILLED_CELL.findall(chunk):
+                letters, numbers = (
+                    max(set(part), key=lambda text: (len(text), text)) for part in zip(*cells)
+                )
+                rows = max(rows, int(numbers))
+                columns = max(
+                    columns, sum((code - 64) * 26**place for place, code in enumerate(letters[::-1]))
+                )
+                limits.check_cells(rows * columns // 2)
+
+
+@contextmanager
+def _damage_explained() -> Iterator[None]:
+    try:
+        yield
+    except (GabpError, KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        raise InvalidInputError(
+            "The workbook is damaged or has a password. Open it, and save it as xlsx or CSV without one."
+        ) from error
