@@ -124,6 +124,7 @@ METHODS: dict[str, Method] = {
             "scaling": {"kind": "minmax", "low": 0.1, "high": 0.9},
             "hyper_search": {
                 **_RAINFALL_OPERATORS,
+                "epochs": 500,
                 "rates": {"kind": "fixed", "crossover": 0.3, "mutation": 0.15},
                 "genes": {
                     "window": {"low": 2, "high": 20},

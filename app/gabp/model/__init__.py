@@ -1,0 +1,1 @@
+"""A trained model: what it holds, how it predicts, and how it is saved and exported."""

@@ -1,0 +1,108 @@
+"""Binds a request's rows to a model's inputs by name, and finds what deserves a warning."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gabp.core.arrays import Floats, Mask
+from gabp.errors import InvalidInputError
+from gabp.model.inputs import UNSEEN, Input
+from gabp.model.model import Model, raw_label
+from gabp.tables.table import Table, match_name
+
+Rows: TypeAlias = Table | list[dict[str, Any]] | Any  # the last: a data frame, or a mapping of columns
+
+
+class RowWarning(NamedTuple):
+    message: str
+    rows: Mask
+
+
+def _find(name: str, present: Sequence[str], wanted: Sequence[str], place: str) -> str:
+    found = match_name(name, present)
+    if found is None or (found != name and found in wanted):
+        absent = [one for one in wanted if match_name(one, present) is None] or [name]
+        raise InvalidInputError(
+            f"{place} lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent[:20]))}. "
+            f"The model needs {', '.join(map(repr, wanted[:40]))}{' and more' * (len(wanted) > 40)}.",
+            name,
+        )
+    return found
+
+
+def _plain_raw(inputs: Sequence[Input], rows: list[dict[str, Any]]) -> Floats | None:
+    """Rows with exact names, plain numbers and known categories need no table; None for any others."""
+    values = []
+    try:
+        for one in inputs:
+            cells = [row[one.name] for row in rows]
+            if one.type == "text":
+                cells = [one.positions[cell] for cell in cells]
+            elif one.type == "date" or not all(
+                type(cell) in (float, int) and isfinite(cell) for cell in cells
+            ):
+                return None
+            values.append(cells)
+    except (KeyError, TypeError, OverflowError):
+        return None
+    return np.array(values, np.float64).T
+
+
+def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> Table:
+    """Any form of rows as a table. JSON rows keep only the inputs, and `extra` if they have it."""
+    if isinstance(rows, Table):
+        return rows
+    from gabp.tables.records import table_from_columns, table_from_rows
+
+    if not isinstance(rows, list):
+        return table_from_columns({str(name): rows[name] for name in getattr(rows, "columns", rows)})
+    wanted, kept = [one.name for one in inputs], []
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise InvalidInputError(f"Row {number} must be an object of the form {{column: value}}.", "rows")
+        cells = {
+            name: row[name if name in row else _find(name, list(row), wanted, f"Row {number}")]
+            for name in wanted
+        }
+        if extra and (found := match_name(extra, row)):
+            cells[extra] = row[found]
+        kept.append(cells)
+    return table_from_rows(kept, expected={one.name: one.type for one in inputs})
+
+
+def raw_values(inputs: Sequence[Input], rows: Rows, place: str = "The table") -> Floats:
+    """(rows, inputs)."""
+    if isinstance(rows, list):
+        if not rows:
+            raise InvalidInputError("There are no rows.", "rows")
+        if (raw := _plain_raw(inputs, rows)) is not None:
+            return raw
+    table = as_table(rows, inputs)
+    wanted, present = [one.name for one in inputs], table.names
+    return np.column_stack([one.raw(table.column(_find(one.name, present, wanted, place))) for one in inputs])
+
+
+def warnings_for(model: Model, raw: Floats) -> list[RowWarning]:
+    low, high = model.ranges
+    ordinary = (raw >= low) & (raw <= high)
+    if ordinary.all():
+        return []
+    found = []
+    for position in np.flatnonzero(~ordinary.all(axis=0)):
+        one, values = model.inputs[position], raw[:, position]
+        gaps = np.isnan(values)
+        if gaps.any() and not one.flags_gaps:
+            found.append(RowWarning(f"{one.name!r} is empty; a typical training value was used", gaps))
+        if one.type == "text" and (values == UNSEEN).any():
+            message = f"{one.name!r} has a category that the model did not learn; an average one was used"
+            found.append(RowWarning(message, values == UNSEEN))
+        elif one.type != "text" and (outside := ~ordinary[:, position] & ~gaps).any():
+            ends = [
+                f"{end:.6g}" if one.type == "number" else raw_label(one, end) for end in (one.low, one.high)
+            ]
+            found.append(
+                RowWarning(f"{one.name!r} is outside the training range, {' to '.join(ends)}", outside)
+            )
+    return found

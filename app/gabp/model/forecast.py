@@ -1,0 +1,134 @@
+"""Forecasts several steps ahead, by feeding each prediction back as the newest value."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gabp.core.arrays import Floats, Indices
+from gabp.errors import InvalidInputError
+from gabp.model.binding import Rows, as_table, raw_values, warnings_for
+from gabp.model.calendar import list_times, sorted_times
+from gabp.model.ensemble import Group, blend
+from gabp.model.inputs import to_features
+from gabp.model.model import Model, Series
+from gabp.model.predict import require_finite
+from gabp.model.prediction import Prediction
+from gabp.spec.job import MAX_HORIZON
+from gabp.tables.table import match_name
+
+
+def carried_forward(raw: Floats) -> Floats:
+    """Each gap takes the last value before it, so that no later value reaches back."""
+    latest = np.maximum.accumulate(np.where(np.isnan(raw), 0, np.arange(len(raw))[:, None]), axis=0)
+    return np.take_along_axis(raw, latest, axis=0)
+
+
+def windows(steps: Floats, positions: Indices, window: int) -> Floats:
+    """The `window` steps before each position, the newest first. The first step stands in for earlier ones."""
+    earlier = np.maximum(positions[:, None] - np.arange(1, window + 1), 0)
+    return steps[earlier].reshape(len(positions), -1)
+
+
+def roll(groups: Sequence[Group], steps: Floats, origins: Indices, window: int, horizon: int) -> Floats:
+    """(origins, horizon, targets). From an origin on, `steps` supplies only the columns that are not targets."""
+    features, forecasts = windows(steps, origins, window), []
+    for ahead in range(horizon):
+        forecasts.append(blend(groups, features))
+        newest = steps[np.minimum(origins + ahead, len(steps) - 1)]
+        newest[:, : forecasts[-1].shape[1]] = forecasts[-1]
+        features = np.concatenate([newest, features[:, : -steps.shape[1]]], axis=1)
+    return np.stack(forecasts, axis=1)
+
+
+def _stored_time(series: Series) -> Any:
+    return (
+        series.last_time if series.calendar.unit == "number" else np.datetime64(int(series.last_time), "ms")
+    )
+
+
+def _read_history(model: Model, series: Series, history: Rows) -> tuple[Floats, Any, list[str]]:
+    """Its last window of raw values, its last time if it has times, and warnings."""
+    if isinstance(history, list) and len(model.inputs) == 1:
+        history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
+    table = as_table(history, model.inputs, series.time_column)
+    raw = raw_values(model.inputs, table, "The history")
+    known = ~np.isnan(raw[:, : len(model.targets)]).all(axis=1)
+    times: NDArray[Any] | None = None
+    positions, notes = np.arange(len(raw)), []
+    if series.time_column and match_name(series.time_column, table.names):
+        order, times = sorted_times(table.column(series.time_column))
+        if (times.dtype.kind == "M") == (series.calendar.unit == "number"):
+            kind = "numbers" if series.calendar.unit == "number" else "dates"
+            raise InvalidInputError(f"The history's {series.time_column!r} must hold {kind}.", "history")
+        raw, known, positions = raw[order], known[order], series.calendar.positions(times)
+        if (np.diff(positions) == 0).any():
+            raise InvalidInputError(
+                "The history's times are closer together than the series' step.", "history"
+            )
+    end = int(np.flatnonzero(known)[-1]) if known.any() else 0
+    wanted = positions[end] - np.arange(series.window)[::-1]
+    if not known.any() or wanted[0] < positions[known][0]:
+        raise InvalidInputError(
+            f"The history must cover at least the last {series.window} steps; it has {known.sum()} values.",
+            "history",
+        )
+    rows = positions.searchsorted(wanted, "right") - 1
+    absent = np.flatnonzero((positions[rows] != wanted) | ~known[rows]) - (series.window - 1)
+    if len(absent):
+        where = (
+            f"at {list_times(series.calendar.after(times[end], absent))}"
+            if times is not None
+            else "in places"
+        )
+        notes.append(f"The history has no value {where}; the one before was used.")
+    return carried_forward(raw)[rows], None if times is None else times[end], notes
+
+
+def _read_future(model: Model, horizon: int, future: Rows | None) -> Floats:
+    """Raw values for all but the last step forecast; the targets' places are left empty."""
+    others = model.inputs[len(model.targets) :]
+    raw = np.full((horizon - 1, len(model.inputs)), np.nan)
+    if others and horizon > 1:
+        given = raw_values(others, future, "`future`") if future is not None else raw[:0]
+        if len(given) < horizon - 1:
+            raise InvalidInputError(
+                f"A forecast {horizon} steps ahead needs the next {horizon - 1} values of "
+                f"{', '.join(repr(one.name) for one in others)}. Send them as `future` rows, or forecast one step.",
+                "future",
+            )
+        raw[:, len(model.targets) :] = given[: horizon - 1]
+    return raw
+
+
+def forecast(
+    model: Model, horizon: int | None = None, history: Rows | None = None, future: Rows | None = None
+) -> Prediction:
+    """From the end of the series that the model was made from, or of `history`.
+
+    Without times, a history's rows are taken oldest first and the forecast is labelled 1, 2, 3.
+    """
+    series = model.series
+    if series is None:
+        raise InvalidInputError("This model does not forecast a series. Ask it for a prediction instead.")
+    if horizon is None:
+        horizon = series.horizon if future is not None or len(model.inputs) == len(model.targets) else 1
+    if not 1 <= horizon <= MAX_HORIZON:
+        raise InvalidInputError(f"The horizon must be between 1 and {MAX_HORIZON}.", "horizon")
+    past, last_time, notes = series.history, _stored_time(series), list[str]()
+    if history is not None:
+        past, last_time, notes = _read_history(model, series, history)
+    raw = carried_forward(np.concatenate([past, _read_future(model, horizon, future)]))
+    notes += [f"In the history, {warning.message}." for warning in warnings_for(model, raw)]
+    with np.errstate(all="ignore"):
+        steps = to_features(model.inputs, raw)
+        values = roll(model.groups, steps, np.array([series.window]), series.window, horizon)[0]
+    require_finite(values, "Step")
+    radius = None
+    if model.radius is not None:
+        radius = np.full_like(values, np.nan)
+        radius[: len(model.radius)] = model.radius[:horizon]
+    ahead = np.arange(1, horizon + 1)
+    times = ahead.astype(np.float64) if last_time is None else series.calendar.after(last_time, ahead)
+    return Prediction(model, values, radius, [], tuple(notes), times)

@@ -1,0 +1,118 @@
+"""A model's answer, as JSON or as columns beside the user's table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gabp.core.arrays import Floats
+from gabp.model.binding import RowWarning
+from gabp.model.calendar import time_labels
+from gabp.model.model import Model
+from gabp.tables.table import Column, Table
+
+LISTED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Prediction:
+    model: Model
+    values: Floats  # (rows, targets), or (rows, classes) probabilities
+    radius: Floats | None  # half the 90 % interval, for all rows or for each; NaN where there is none
+    row_warnings: list[RowWarning]
+    notes: tuple[str, ...] = ()  # warnings about the whole answer
+    times: NDArray[Any] | None = None
+
+    @property
+    def predictions(self) -> list[dict[str, Any]]:
+        if self.model.classes:
+            target, labels = self.model.targets[0], self.model.class_values
+            return [{target: labels[best]} for best in self.values.argmax(axis=1).tolist()]
+        return [dict(zip(self.model.targets, row, strict=True)) for row in self.values.tolist()]
+
+    @property
+    def intervals(self) -> list[dict[str, dict[str, float]] | None] | None:
+        if self.radius is None:
+            return None
+        lowers, uppers = (self.values - self.radius).tolist(), (self.values + self.radius).tolist()
+        return [
+            {
+                name: {"lower": low, "upper": high}
+                for name, low, high in zip(self.model.targets, lower, upper, strict=True)
+            }
+            if lower[0] == lower[0]
+            else None
+            for lower, upper in zip(lowers, uppers, strict=True)
+        ]
+
+    @property
+    def probabilities(self) -> list[dict[str, float]] | None:
+        if not self.model.classes:
+            return None
+        return [dict(zip(self.model.classes, row, strict=True)) for row in self.values.tolist()]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Rows are counted from 1."""
+        warnings = list(self.notes)
+        for message, mask in self.row_warnings:
+            rows = np.flatnonzero(mask) + 1
+            listed = ", ".join(map(str, rows[:LISTED_ROWS]))
+            more = f" and {len(rows) - LISTED_ROWS} more" if len(rows) > LISTED_ROWS else ""
+            warnings.append(f"Row{'s' * (len(rows) > 1)} {listed}{more}: {message}.")
+        return warnings
+
+    def answer(self) -> dict[str, Any]:
+        answer = {
+            "predictions": self.predictions,
+            "intervals": self.intervals,
+            "interval_note": self.model.interval_note,
+            "probabilities": self.probabilities,
+            "warnings": self.warnings,
+        }
+        return answer if self.times is None else {**answer, "times": time_labels(self.times)}
+
+    def beside(self, table: Table | None = None) -> Table:
+        """`table` with the predictions, their intervals or probabilities, and each row's warnings added."""
+        columns = list(table.columns if table else ())
+        names = {column.name for column in columns}
+
+        def add(name: str, values: NDArray[Any], labels: tuple[str, ...] | None = None) -> None:
+            while name in names:
+                name += "_new"
+            names.add(name)
+            kind: Any = "text" if labels is not None else "date" if values.dtype.kind == "M" else "number"
+            columns.append(Column(name, kind, values, labels or ()))
+
+        model = self.model
+        if self.times is not None and model.series:
+            add(model.series.time_column or "step", self.times)
+        if model.classes:
+            best = self.values.argmax(axis=1).astype(np.int32)
+            if model.numeric_classes:
+                add(f"{model.targets[0]}_predicted", np.array(model.class_values, np.float64)[best])
+            else:
+                add(f"{model.targets[0]}_predicted", best, model.classes)
+            for label, probabilities in zip(model.classes, self.values.T, strict=True):
+                add(f"probability_{label}", probabilities)
+        else:
+            for position, target in enumerate(model.targets):
+                values = self.values[:, position]
+                add(f"{target}_predicted", values)
+                if self.radius is not None:
+                    add(f"{target}_lower", values - self.radius[:, position])
+                    add(f"{target}_upper", values + self.radius[:, position])
+        add("warnings", *self._warning_column())
+        return Table(tuple(columns))
+
+    def _warning_column(self) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+        codes = np.full(len(self.values), -1, np.int32)
+        if not self.row_warnings:
+            return codes, ()
+        flags = np.column_stack([warning.rows for warning in self.row_warnings])
+        warned = flags.any(axis=1)
+        packed = np.packbits(flags[warned], axis=1)
+        _, firsts, codes[warned] = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+        messages = np.array([warning.message for warning in self.row_warnings])
+        return codes, tuple("; ".join(messages[pattern]) for pattern in flags[warned][firsts])
