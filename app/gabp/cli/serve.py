@@ -21,7 +21,7 @@ SWITCH_SECONDS = 0.001
 
 
 def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--data-dir", type=Path, help="where the SQLite database lives (default: ~/.gabp)")
+    parser.add_argument("--data-dir", type=Path, help="where the SQLite database lives (default: gabp-data)")
     parser.add_argument("--workers", type=int, help="jobs to run at once (default: one a core, from 2 to 8)")
 
 
@@ -99,8 +99,12 @@ def _settings(options: argparse.Namespace) -> "ServiceSettings":
 def _listen(host: str, port: int) -> socket.socket:
     """Binding comes first, so that a taken port is reported before any worker starts."""
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        raise GabpError(f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port.") from None
+        raise GabpError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

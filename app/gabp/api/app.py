@@ -1,0 +1,89 @@
+"""Puts the HTTP application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from pydantic.json_schema import models_json_schema
+
+from gabp import __version__
+from gabp.api.access import Access
+from gabp.api.context import Service
+from gabp.api.metrics import RequestMetrics, new_registry
+from gabp.api.problems import Problem, answer_errors_as_problems
+from gabp.api.routes import (
+    catalogue,
+    comparisons,
+    datasets,
+    deployments,
+    health,
+    inference,
+    jobs,
+    models,
+    predictions,
+)
+from gabp.api.schemas.datasets import DatasetRows
+from gabp.api.schemas.inference import InferenceRequest
+from gabp.api.schemas.models import ForecastRequest, PredictRequest
+from gabp.settings import ServiceSettings
+from gabp.store.migrations import migrate
+from gabp.store.supervisor import Supervisor
+
+DESCRIPTION = "Upload a table, evolve a back-propagation network on it, watch it learn, and predict."
+SECTIONS = (datasets, jobs, comparisons, models, predictions, deployments, catalogue, inference, health)
+# Bodies that routes read themselves, which FastAPI therefore does not see.
+UNSEEN = (DatasetRows, PredictRequest, ForecastRequest, InferenceRequest, Problem)
+
+
+def create_app(settings: ServiceSettings) -> FastAPI:
+    """Migrates the database. Local workers start and stop with the application's lifespan."""
+    service = Service(settings)
+    migrate(service.database)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with ExitStack() as stack:
+            stack.callback(service.database.close)
+            stack.enter_context(Supervisor(settings, service.database))
+            if service.publisher:
+                stack.enter_context(service.publisher)
+            yield
+
+    app = FastAPIOffline(
+        title="gabp",
+        version=__version__,
+        description=DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+        openapi_tags=[{"name": section.router.tags[0]} for section in SECTIONS],
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.service, app.state.registry = service, new_registry(service)
+    # Routes are tried in order, and predictions are asked for most often.
+    for section in sorted(SECTIONS, key=lambda section: section is not predictions):
+        app.include_router(section.router)
+    answer_errors_as_problems(app)
+    app.add_middleware(Access, settings=settings)
+    app.add_middleware(RequestMetrics, registry=app.state.registry)
+    _complete_openapi(app, secured=settings.token is not None)
+    return app
+
+
+def _complete_openapi(app: FastAPI, secured: bool) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        components = document["components"]
+        if "securitySchemes" not in components:
+            _, unseen = models_json_schema(
+                [(model, "validation") for model in UNSEEN], ref_template="#/components/schemas/{model}"
+            )
+            components["schemas"] = {**unseen["$defs"], **components["schemas"]}
+            components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{"token": []}] if secured else []
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

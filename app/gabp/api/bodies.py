@@ -1,0 +1,142 @@
+"""Reads request bodies: JSON within stated limits, and forms that carry files."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any, get_origin
+
+import numpy as np
+import orjson
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.datastructures import FormData, UploadFile
+
+from gabp.errors import InvalidInputError, TooLargeError, unknown
+from gabp.spec.base import parse
+from gabp.tables.options import ReadOptions
+
+MAX_DEPTH = 32
+MAX_CONTAINERS = 500_000
+# A body up to this size is parsed on the event loop, which is quicker than handing it to a thread.
+SMALL_BYTES = 4096
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_DEPTH_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    filename: str = ""
+
+
+def _check_structure(body: bytes) -> None:
+    """Measured before parsing, since an empty list takes two bytes as text and sixty in memory."""
+    if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
+        return
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    brackets = marks[~np.logical_xor.accumulate(marks == ord('"')) & (marks != ord('"'))]
+    steps = _DEPTH_STEP[brackets[: 2 * MAX_CONTAINERS]]
+    if np.cumsum(steps, dtype=np.int32).max(initial=0) > MAX_DEPTH:
+        raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+    if len(brackets) > 2 * MAX_CONTAINERS:
+        raise TooLargeError(f"The JSON has over {MAX_CONTAINERS:,} objects and lists. Upload a file instead.")
+
+
+def parse_json(body: bytes, field: str | None = None) -> Any:
+    """Refuses NaN, 1e999, lone surrogates and bytes that are not UTF-8."""
+    _check_structure(body)
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise InvalidInputError(f"{field or 'The body'} is not valid JSON: {error}.", field) from None
+
+
+async def json_body(request: Request) -> Any:
+    """Whatever its content type says, so that `curl -d` needs no header. No body is an empty object."""
+    body = await request.body() or b"{}"
+    return parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(parse_json, body)
+
+
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+class _ParsedRequest(Request):
+    def __init__(self, request: Request, content: Any) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._content = content
+
+    async def body(self) -> bytes:
+        return b"{}"  # FastAPI asks for the JSON only of a body that is not empty.
+
+    async def json(self) -> Any:
+        return self._content
+
+
+class JsonRoute(APIRoute):
+    """Has FastAPI validate what `json_body` parsed."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def parse_first(request: Request) -> Response:
+            return await handler(_ParsedRequest(request, await json_body(request)))
+
+        return parse_first if self.body_field else handler
+
+
+async def form_file(form: FormData, name: str) -> File | None:
+    parts = [part for part in form.getlist(name) if part != ""]
+    if not parts:
+        return None
+    if len(parts) > 1 or not isinstance(parts[0], UploadFile):
+        raise InvalidInputError(f"Send one file as `{name}`, as curl does with -F {name}=@table.csv.", name)
+    file = File(await parts[0].read(), parts[0].filename or "")
+    return file if file.data or file.filename else None  # A browser sends an empty part for no file.
+
+
+async def required_file(form: FormData) -> File:
+    if file := await form_file(form, "file"):
+        return file
+    raise InvalidInputError("The form has no `file`. With curl, add -F file=@table.csv.", "file")
+
+
+def form_options(form: FormData, *others: str) -> ReadOptions:
+    """A list is a repeated field, `types` is JSON, and an empty field is left out. `others` are the form's
+    remaining fields."""
+    given: dict[str, Any] = {}
+    for name in form:
+        if name in others:
+            continue
+        if name not in ReadOptions.model_fields:
+            raise unknown("field", name, [*others, *ReadOptions.model_fields], name)
+        if values := [value for value in form.getlist(name) if value != ""]:
+            kind = get_origin(ReadOptions.model_fields[name].annotation)
+            given[name] = values if kind is list else values[-1]
+            if kind is dict:
+                given[name] = parse_json(str(values[-1]).encode(errors="replace"), name)
+    return parse(ReadOptions, given)
+
+
+def documented_body(json: type[BaseModel] | None, *, options: bool = True, **fields: str) -> dict[str, Any]:
+    """OpenAPI for a route that reads its own body: `json`, or a form of `fields` and read options."""
+    content: dict[str, Any] = {}
+    if fields:
+        properties = {name: {"type": "string", "description": text} for name, text in fields.items()}
+        for name in properties.keys() & {"file", "targets", "future"}:
+            properties[name] |= {"format": "binary", "contentMediaType": "application/octet-stream"}
+        if options:
+            properties |= ReadOptions.model_json_schema()["properties"]
+        schema = {"type": "object", "properties": properties, "required": ["file"]}
+        content["multipart/form-data"] = {"schema": schema}
+    if json:
+        content = {
+            "application/json": {"schema": {"$ref": f"#/components/schemas/{json.__name__}"}},
+            **content,
+        }
+    return {"requestBody": {"required": True, "content": content}}

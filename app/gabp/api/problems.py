@@ -1,0 +1,97 @@
+"""Every error as an RFC 9457 problem document."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from gabp.errors import GabpError, InvalidInputError, TooLargeError
+from gabp.logs import log
+from gabp.spec.base import explain
+from gabp.store.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER = {429: "10", 503: "2"}
+_STATUSES = {
+    TooLargeError: 413,
+    NotFoundError: 404,
+    ConflictError: 409,
+    QueueFullError: 429,
+    UnavailableError: 503,
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    detail: str = Field(examples=["Unknown column 'strenght'. Did you mean 'strength'?"])
+    field: str | None = Field(None, description="The dotted path of the setting at fault.")
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+    for status, meaning in (("4XX", "The request is refused"), (503, "The database is unavailable"))
+}
+
+
+def status_of(error: GabpError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+
+
+def problem(
+    path: str, status: int, detail: str, field: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    document: dict[str, Any] = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    document |= {"detail": detail, "field": field}
+    if path.startswith("/v2"):  # Where clients of the Open Inference Protocol look.
+        document["error"] = detail
+    retry = {"Retry-After": RETRY_AFTER[status]} if status in RETRY_AFTER else {}
+    # Unlike orjson, json can write a lone surrogate that a message quotes.
+    return Response(json.dumps(document), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def _invalid_request(error: RequestValidationError) -> InvalidInputError:
+    """FastAPI's own answer repeats the input, and fails on whatever JSON cannot hold."""
+    faults = error.errors()
+    place, *path = faults[0]["loc"]
+    if place != "body":
+        name = str(path[0]) if path else None
+        return InvalidInputError(f"{name or place}: {faults[0]['msg'].removeprefix('Value error, ')}.", name)
+    if not path and not isinstance(error.body, dict):
+        return InvalidInputError("The body must be a JSON object.")
+    return explain(
+        [{**fault, "loc": fault["loc"][1:]} for fault in faults if fault["loc"][0] == "body"], error.body
+    )
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if isinstance(error, RequestValidationError):
+        error = _invalid_request(error)
+    if isinstance(error, UnavailableError):
+        log.warning(str(error))  # The driver's words name hosts and users, so they stay in the log.
+        return problem(path, 503, "The database is unavailable. Try again shortly.")
+    if isinstance(error, GabpError):
+        return problem(path, status_of(error), str(error), getattr(error, "field", None))
+    if isinstance(error, HTTPException):
+        return problem(path, error.status_code, error.detail, headers=error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem(path, 400, "The request was cut off.")
+    if isinstance(error, MemoryError):
+        return problem(path, 413, "The server has too little memory for this request.")
+    return problem(path, 500, "A fault in gabp. The server's log has the details.")
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    for kind in (GabpError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError, Exception):
+        app.add_exception_handler(kind, answer_error)

@@ -1,0 +1,33 @@
+from typing import Annotated, Any
+
+from fastapi import Body
+
+from gabp.api.context import CurrentService
+from gabp.api.parameters import IdempotencyKey, new_router
+from gabp.api.schemas.catalogue import Examples, Methods
+from gabp.api.schemas.jobs import Job
+from gabp.api.services import catalogue
+
+router = new_router("/v1", "Methods and examples")
+
+Changes = Annotated[
+    dict[str, Any] | None, Body(description="Fields that replace the job's own.", examples=[{"seed": 2}])
+]
+
+
+@router.get("/methods")
+def list_methods() -> Methods:
+    return catalogue.list_methods()
+
+
+@router.get("/examples")
+def list_examples() -> Examples:
+    return catalogue.list_examples()
+
+
+@router.post("/examples/{name}/run", status_code=202)
+def run_example(
+    service: CurrentService, name: str, changes: Changes = None, key: IdempotencyKey = None
+) -> Job:
+    """Store the example's data and queue its job."""
+    return catalogue.run_example(service, name, changes, key)

@@ -1,0 +1,40 @@
+from fastapi import Response
+
+from gabp.api.context import CurrentService
+from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
+from gabp.api.schemas.common import Page
+from gabp.api.schemas.comparisons import Comparison, ComparisonItem, ComparisonSubmission
+from gabp.api.services import comparisons
+
+router = new_router("/v1/comparisons", "Comparisons")
+
+
+@router.post("", status_code=202)
+def submit_comparison(
+    service: CurrentService, request: ComparisonSubmission, response: Response, key: IdempotencyKey = None
+) -> Comparison:
+    """Queue several methods on the same splits and seeds, as a job for each method and repeat."""
+    comparison = comparisons.submit_comparison(service, request, key)
+    response.headers["Location"] = f"{router.prefix}/{comparison.id}"
+    return comparison
+
+
+@router.get("")
+def list_comparisons(service: CurrentService, paging: CurrentPaging) -> Page[ComparisonItem]:
+    return comparisons.list_comparisons(service, paging)
+
+
+@router.get("/{id}")
+def get_comparison(service: CurrentService, id: str) -> Comparison:
+    return comparisons.get_comparison(service, id)
+
+
+@router.post("/{id}/cancel")
+def cancel_comparison(service: CurrentService, id: str) -> Comparison:
+    return comparisons.cancel_comparison(service, id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_comparison(service: CurrentService, id: str) -> None:
+    """Refused until it has ended. Its jobs go with it, and their models stay."""
+    comparisons.delete_comparison(service, id)

@@ -1,0 +1,68 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from gabp.api.bodies import documented_body, form_file, form_options, is_form, json_body, required_file
+from gabp.api.context import CurrentService
+from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
+from gabp.api.replies import A_FILE, attachment
+from gabp.api.schemas.common import Page
+from gabp.api.schemas.datasets import Dataset, DatasetItem, DatasetRows
+from gabp.api.services import datasets
+from gabp.spec.base import parse
+from gabp.tables.options import ReadOptions
+
+router = new_router("/v1/datasets", "Datasets")
+
+_UPLOAD = documented_body(
+    DatasetRows,
+    file="The table: CSV or other text, xlsx, xls, ods, MAT or JSON.",
+    targets="A second file whose columns are added, row for row.",
+    name="Shown in lists. The file's name by default.",
+)
+
+
+@router.post("", status_code=201, openapi_extra=_UPLOAD)
+async def create_dataset(request: Request, service: CurrentService, key: IdempotencyKey = None) -> Dataset:
+    """Upload a file, or send rows as JSON. The answer shows how it was read."""
+    if not is_form(request):
+        rows = parse(DatasetRows, await json_body(request))
+        return await service.heavy(datasets.create_dataset_from_rows, service, rows, key)
+    async with request.form() as form:
+        file, targets = await required_file(form), await form_file(form, "targets")
+        options, name = form_options(form, "file", "targets", "name"), str(form.get("name", ""))
+    return await service.heavy(datasets.create_dataset, service, file, options, targets, name, key)
+
+
+@router.get("")
+def list_datasets(service: CurrentService, paging: CurrentPaging) -> Page[DatasetItem]:
+    return datasets.list_datasets(service, paging)
+
+
+@router.get("/{id}")
+def get_dataset(service: CurrentService, id: str) -> Dataset:
+    return datasets.get_dataset(service, id)
+
+
+@router.get("/{id}/file", response_class=Response, responses=A_FILE)
+async def download_dataset(
+    service: CurrentService,
+    id: str,
+    targets: Annotated[bool, Query(description="The second file instead.")] = False,
+) -> Response:
+    """The bytes as they were uploaded."""
+    return attachment(await service.heavy(datasets.original_file, service, id, targets=targets))
+
+
+@router.post("/{id}/reread", status_code=201)
+async def reread_dataset(
+    service: CurrentService, id: str, options: ReadOptions, key: IdempotencyKey = None
+) -> Dataset:
+    """Read the same file with other options, as a new dataset."""
+    return await service.heavy(datasets.reread_dataset, service, id, options, key)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_dataset(service: CurrentService, id: str) -> None:
+    """Refused while a queued or running job uses it. Finished jobs and their models stay."""
+    datasets.delete_dataset(service, id)

@@ -1,0 +1,30 @@
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from gabp import __version__
+from gabp.api.context import CurrentService
+from gabp.api.schemas.health import Health, Readiness
+from gabp.api.services.health import readiness
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/healthz")
+async def get_health() -> Health:
+    """The process is alive."""
+    return Health(version=__version__)
+
+
+@router.get("/readyz", responses={503: {"model": Readiness}})
+def get_readiness(service: CurrentService, response: Response) -> Readiness:
+    """503 only without the database: predictions and submissions need neither broker nor worker."""
+    state = readiness(service)
+    response.status_code = 200 if state.database == "ok" else 503
+    return state
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(request: Request) -> Response:
+    """For Prometheus."""
+    return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,112 @@
+from typing import Annotated, Literal
+
+from fastapi import Header, Query, Response
+from fastapi.responses import StreamingResponse
+
+from gabp.api.context import CurrentService
+from gabp.api.parameters import MAX_INDEX, CurrentPaging, IdempotencyKey, Standalone, new_router
+from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply, table_download
+from gabp.api.schemas.common import Page
+from gabp.api.schemas.jobs import Job, JobItem, JobSubmission, RowsPage, TracePage
+from gabp.api.services import jobs
+from gabp.api.services.events import job_events
+from gabp.learning.monitor import Epoch, Generation
+from gabp.store.jobs import JobFilter
+from gabp.store.schema import Status
+from gabp.tables.records import table_to_rows
+
+router = new_router("/v1/jobs", "Jobs")
+
+After = Annotated[int, Query(ge=-1, le=MAX_INDEX, description="Only rows with a greater index.")]
+Limit = Annotated[int, Query(ge=1, le=100_000)]
+DEFAULT_LIMIT = 10_000
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.post("", status_code=202)
+def submit_job(
+    service: CurrentService, request: JobSubmission, response: Response, key: IdempotencyKey = None
+) -> Job:
+    """Queue a training. Only `dataset_id` and `target` are required."""
+    job = jobs.submit_job(service, request, key)
+    response.headers["Location"] = f"{router.prefix}/{job.id}"
+    return job
+
+
+@router.get("")
+def list_jobs(
+    service: CurrentService,
+    paging: CurrentPaging,
+    status: Status | None = None,
+    dataset_id: str | None = None,
+    comparison_id: str | None = None,
+    standalone: Standalone = False,
+) -> Page[JobItem]:
+    return jobs.list_jobs(service, paging, JobFilter(status, dataset_id, comparison_id, standalone))
+
+
+@router.get("/{id}")
+def get_job(service: CurrentService, id: str) -> Job:
+    return jobs.get_job(service, id)
+
+
+@router.get("/{id}/generations", response_model=TracePage[Generation])
+def list_generations(
+    service: CurrentService, id: str, after: After = -1, limit: Limit = DEFAULT_LIMIT
+) -> Response:
+    """The trace of the genetic algorithm. `index` counts through all stages."""
+    return json_reply(jobs.job_trace(service, id, "generations", after, limit))
+
+
+@router.get("/{id}/epochs", response_model=TracePage[Epoch])
+def list_epochs(
+    service: CurrentService, id: str, after: After = -1, limit: Limit = DEFAULT_LIMIT
+) -> Response:
+    """The training curve."""
+    return json_reply(jobs.job_trace(service, id, "epochs", after, limit))
+
+
+@router.get("/{id}/events", response_class=EventStream)
+def watch_job(
+    service: CurrentService,
+    id: str,
+    after: After = -1,
+    last_event_id: Annotated[int | None, Header(ge=-1, le=MAX_INDEX)] = None,
+) -> EventStream:
+    """Server-sent events: `generation` for each row of the trace, `progress`, and at last `end`."""
+    jobs.job_state(service, id)
+    events = job_events(service, id, after if last_event_id is None else last_event_id)
+    return EventStream(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+
+
+@router.get("/{id}/rows", response_model=RowsPage, responses=OR_A_TABLE)
+def list_rows(
+    service: CurrentService,
+    id: str,
+    only: Annotated[Literal["train", "test"] | None, Query(alias="set")] = None,
+    format: Annotated[TableFormat | None, Query(description="All rows as a file.")] = None,
+    after: After = -1,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Response:
+    """Each row's actual and predicted value, with its interval and the baselines."""
+    table = jobs.job_rows(service, id, only)
+    if format:
+        return attachment(table_download(table, f"{id}-rows", format))
+    last = after + limit
+    items = table_to_rows(table, after + 1, last + 1)
+    return json_reply({"items": items, "next": last if last + 1 < table.rows else None, "total": table.rows})
+
+
+@router.post("/{id}/cancel")
+def cancel_job(service: CurrentService, id: str) -> Job:
+    """A job that has already ended stays as it is."""
+    return jobs.cancel_job(service, id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(service: CurrentService, id: str) -> None:
+    """Refused until the job has ended. Its model stays."""
+    jobs.delete_job(service, id)

@@ -1,0 +1,19 @@
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str
+
+
+class Readiness(BaseModel):
+    status: Literal["ok", "degraded", "unavailable"] = Field(
+        description="Degraded: requests are served, but no job can start for lack of a broker or worker."
+    )
+    database: Literal["ok", "down"]
+    broker: Literal["ok", "down", "none"]
+    workers: int | None = Field(None, description="Worker processes that are alive.")
+    jobs: dict[str, int] | None = Field(None, description="Stored jobs by status.")
+    oldest_queued_seconds: float | None = None

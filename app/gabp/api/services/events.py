@@ -1,0 +1,53 @@
+"""A job's generations and state as server-sent events."""
+
+from collections.abc import AsyncIterator
+
+import anyio
+import orjson
+from fastapi.concurrency import run_in_threadpool
+
+from gabp.api.context import Service
+from gabp.api.services.jobs import job_state, job_trace
+from gabp.store.errors import NotFoundError, UnavailableError
+from gabp.store.schema import UNFINISHED
+
+POLL_SECONDS = 0.1
+KEEP_ALIVE_SECONDS = 15
+ROWS_AT_ONCE = 2000
+
+
+class _Watch:
+    def __init__(self, service: Service, id: str, after: int) -> None:
+        self._service, self._id, self._after = service, id, after
+        self._state = b""
+        self.behind = self.ended = False
+
+    def news(self) -> bytes:
+        state = job_state(self._service, self._id)
+        rows = job_trace(self._service, self._id, "generations", self._after, ROWS_AT_ONCE)["items"]
+        events = [
+            b"id: %d\nevent: generation\ndata: %b\n\n" % (row["index"], orjson.dumps(row)) for row in rows
+        ]
+        self._after = rows[-1]["index"] if rows else self._after
+        self.behind = len(rows) == ROWS_AT_ONCE
+        self.ended = state.status not in UNFINISHED and not self.behind
+        if not self.behind and (text := state.model_dump_json().encode()) != self._state:
+            events.append(b"event: %b\ndata: %b\n\n" % (b"end" if self.ended else b"progress", text))
+            self._state = text
+        return b"".join(events)
+
+
+async def job_events(service: Service, id: str, after: int) -> AsyncIterator[bytes]:
+    watch, spoke_at = _Watch(service, id, after), anyio.current_time()
+    while not watch.ended:
+        try:
+            news = await run_in_threadpool(watch.news)
+        except UnavailableError:  # The stream stays open: a browser would not try again after a 503.
+            news, watch.behind = b"", False
+        except NotFoundError:
+            return
+        if news or anyio.current_time() > spoke_at + KEEP_ALIVE_SECONDS:
+            yield news or b": still here\n\n"
+            spoke_at = anyio.current_time()
+        if not (watch.behind or watch.ended):
+            await anyio.sleep(POLL_SECONDS)

@@ -1,0 +1,89 @@
+"""Putting a model to work. Get the `Loaded` model from `service.models.get(Address(kind, name))`."""
+
+from pathlib import PureWindowsPath
+from typing import Any
+
+from gabp.api.bodies import File
+from gabp.api.cache import Loaded
+from gabp.api.context import Service
+from gabp.api.replies import Download, TableFormat, table_download
+from gabp.api.schemas.models import ForecastRequest
+from gabp.errors import TooLargeError
+from gabp.model.forecast import forecast
+from gabp.model.optimize import optimize
+from gabp.model.predict import predict
+from gabp.model.prediction import Prediction
+from gabp.spec.optimize import OptimizeRequest
+from gabp.store.records import Record
+from gabp.tables.options import DEFAULT_OPTIONS, ReadOptions
+from gabp.tables.read import read_table
+from gabp.tables.records import table_from_rows
+from gabp.tables.table import Table
+
+
+def check_row_count(service: Service, rows: int) -> None:
+    if rows > service.settings.max_prediction_rows:
+        raise TooLargeError(
+            f"The request has {rows:,} rows; the limit (max_prediction_rows) for JSON is "
+            f"{service.settings.max_prediction_rows:,}. Send a file, and ask for CSV back.",
+            "rows",
+        )
+
+
+def answer(loaded: Loaded, prediction: Prediction) -> Record:
+    return {"model_id": loaded.id, **prediction.answer()}
+
+
+def read_inputs(
+    service: Service, loaded: Loaded, file: File, options: ReadOptions = DEFAULT_OPTIONS
+) -> Table:
+    return read_table(file.data, file.filename, options, service.limits, loaded.model.column_types)
+
+
+def predict_rows(service: Service, loaded: Loaded, rows: list[dict[str, Any]] | Table) -> Record:
+    check_row_count(service, rows.rows if isinstance(rows, Table) else len(rows))
+    return answer(loaded, predict(loaded.model, rows))
+
+
+def predict_rows_as_file(
+    service: Service, loaded: Loaded, rows: list[dict[str, Any]], format: TableFormat
+) -> Download:
+    check_row_count(service, len(rows))
+    table = table_from_rows(rows, limits=service.limits, expected=loaded.model.column_types)
+    return table_download(predict(loaded.model, table).beside(table), "predicted", format)
+
+
+def predict_file(
+    service: Service,
+    loaded: Loaded,
+    file: File,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    format: TableFormat | None = None,
+) -> Download:
+    """The table with the predictions added: a workbook for a workbook, unless `format` says otherwise."""
+    table, name = read_inputs(service, loaded, file, options), PureWindowsPath(file.filename)
+    format = format or ("xlsx" if name.suffix.lower() in (".xlsx", ".xls", ".ods") else "csv")
+    return table_download(
+        predict(loaded.model, table).beside(table), f"{name.stem or 'table'}-predicted", format
+    )
+
+
+def forecast_rows(service: Service, loaded: Loaded, request: ForecastRequest) -> Prediction:
+    check_row_count(service, len(request.history or ()) + len(request.future or ()))
+    return forecast(loaded.model, request.horizon, request.history, request.future)
+
+
+def forecast_files(
+    service: Service,
+    loaded: Loaded,
+    horizon: int | None,
+    history: File | None,
+    future: File | None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Prediction:
+    past, ahead = (file and read_inputs(service, loaded, file, options) for file in (history, future))
+    return forecast(loaded.model, horizon, past, ahead)
+
+
+def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> Record:
+    return {"model_id": loaded.id, **optimize(loaded.model, request).model_dump(mode="json")}

@@ -1,0 +1,62 @@
+"""Comparisons. One has no state of its own: its jobs say how far it is."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from gabp.store import records
+from gabp.store.blobs import delete_blobs
+from gabp.store.errors import ConflictError
+from gabp.store.jobs import cancel_jobs, enqueue
+from gabp.store.records import Idempotency, Record
+from gabp.store.schema import UNFINISHED, comparisons, datasets, jobs
+
+
+def add_comparison(
+    connection: Connection,
+    dataset_id: str,
+    spec: Record,
+    runs: Sequence[Record],
+    once: Idempotency | None,
+    limit: int,
+) -> str:
+    if earlier := records.made_before(connection, comparisons, once):
+        return earlier
+    records.get(connection, datasets, dataset_id, "id")
+    id = records.add(connection, comparisons, dataset_id=dataset_id, spec=spec, **records.keys(once))
+    enqueue(
+        connection, [{**run, "comparison_id": id, "turn": turn} for turn, run in enumerate(runs, 1)], limit
+    )
+    return id
+
+
+def count_runs(connection: Connection, ids: Sequence[str]) -> dict[str, Counter[str]]:
+    """For each comparison, its jobs by status."""
+    counts: dict[str, Counter[str]] = {id: Counter() for id in ids}
+    query = select(jobs.c.comparison_id, jobs.c.status, func.count()).where(jobs.c.comparison_id.in_(ids))
+    for id, status, count in connection.execute(query.group_by(jobs.c.comparison_id, jobs.c.status)):
+        counts[id][status] = count
+    return counts
+
+
+def list_runs(connection: Connection, id: str) -> list[Record]:
+    columns = jobs.c["id", "arm", "repeat", "status", "error", "model_id", "seconds"]
+    query = select(*columns).where(jobs.c.comparison_id == id).order_by(jobs.c.turn)
+    return [row._asdict() for row in connection.execute(query)]
+
+
+def save_results(connection: Connection, id: str, results: Record) -> None:
+    connection.execute(update(comparisons).where(comparisons.c.id == id).values(results=results))
+
+
+def cancel_comparison(connection: Connection, id: str) -> None:
+    cancel_jobs(connection, jobs.c.comparison_id == id)
+
+
+def delete_comparison(connection: Connection, id: str) -> None:
+    records.get(connection, comparisons, id, "id")
+    if count_runs(connection, [id])[id].keys() & UNFINISHED:
+        raise ConflictError(f"The comparison {id} has unfinished jobs. Wait, or cancel it first.")
+    delete_blobs(connection, select(jobs.c.id).where(jobs.c.comparison_id == id))
+    connection.execute(delete(comparisons).where(comparisons.c.id == id))

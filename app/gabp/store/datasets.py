@@ -1,0 +1,69 @@
+"""Datasets: the user's own bytes, and the table read from them. Neither ever changes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, or_, select, update
+
+from gabp.store import records
+from gabp.store.blobs import Kind, delete_blobs, pieces, read_blob
+from gabp.store.database import Database, now
+from gabp.store.errors import ConflictError
+from gabp.store.records import Idempotency, Paging, Record
+from gabp.store.schema import UNFINISHED, blobs, datasets, jobs
+from gabp.tables.storage import table_from_bytes
+from gabp.tables.table import Table
+
+ABANDONED_SECONDS = 3600
+
+
+def add_dataset(
+    database: Database, contents: Mapping[Kind, bytes], once: Idempotency | None, **values: Any
+) -> str:
+    """A transaction for each piece: SQLite has one writer, and jobs must not wait for a big file."""
+    with database.write() as connection:
+        id = records.add(connection, datasets, ready=False, **values)
+    for kind, data in contents.items():
+        for piece in pieces(id, kind, data):
+            with database.write() as connection:
+                connection.execute(insert(blobs), piece)
+    with database.exclusive() as connection:
+        if earlier := records.made_before(connection, datasets, once):
+            _remove(connection, id)
+            return earlier
+        connection.execute(
+            update(datasets).where(datasets.c.id == id).values(ready=True, **records.keys(once))
+        )
+    return id
+
+
+def list_datasets(connection: Connection, paging: Paging) -> Record:
+    return records.page(connection, datasets, paging, [datasets.c.ready], without=("summary", "options"))
+
+
+def load_table(connection: Connection, id: str) -> Table:
+    records.get(connection, datasets, id, "id")
+    return table_from_bytes(read_blob(connection, id, "table"))
+
+
+def delete_dataset(connection: Connection, id: str) -> None:
+    records.get(connection, datasets, id, "id")
+    uses = or_(jobs.c.dataset_id == id, jobs.c.test_dataset_id == id)
+    if users := connection.scalars(select(jobs.c.id).where(uses, jobs.c.status.in_(UNFINISHED))).all():
+        raise ConflictError(f"The dataset is in use by {records.name_some(users)}. Wait, or cancel first.")
+    _remove(connection, id)
+
+
+def delete_abandoned_uploads(database: Database) -> None:
+    """What a server left behind when it died in the middle of `add_dataset`."""
+    query = select(datasets.c.id).where(~datasets.c.ready, datasets.c.created_at < now() - ABANDONED_SECONDS)
+    with database.read() as connection:
+        abandoned = connection.scalars(query).all()
+    for id in abandoned:
+        with database.write() as connection:
+            _remove(connection, id)
+
+
+def _remove(connection: Connection, id: str) -> None:
+    delete_blobs(connection, [id])
+    connection.execute(delete(datasets).where(datasets.c.id == id))

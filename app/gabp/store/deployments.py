@@ -1,0 +1,61 @@
+"""Stable names for models, with the history of each. Every change needs an exclusive transaction."""
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from gabp.store import records
+from gabp.store.database import now
+from gabp.store.errors import ConflictError, NotFoundError
+from gabp.store.records import Record
+from gabp.store.schema import deployments, models, switches
+
+
+def deploy(connection: Connection, name: str, model_id: str) -> None:
+    records.get(connection, models, model_id, "id")
+    current = connection.execute(select(deployments).where(deployments.c.id == name)).first()
+    if current is None:
+        records.add(connection, deployments, id=name, model_id=model_id, version=0, updated_at=0)
+        _switch(connection, name, 1, model_id, "deploy", None)
+    elif current.model_id != model_id:
+        _switch(connection, name, current.version + 1, model_id, "deploy", current.version)
+
+
+def roll_back(connection: Connection, name: str, version: int | None) -> None:
+    """To `version`, or else one step; a second rollback goes a step further, as undo does."""
+    current = records.get(connection, deployments, name, "version")["version"]
+    if version is None:
+        version = _version(connection, name, current)["previous"]
+        if version is None:
+            raise ConflictError(f"The deployment {name!r} has no earlier model.")
+    restored = _version(connection, name, version)
+    if connection.scalar(select(models.c.id).where(models.c.id == restored["model_id"])) is None:
+        raise ConflictError(f"Version {version} used {restored['model_id']}, which has been deleted.")
+    _switch(connection, name, current + 1, restored["model_id"], "rollback", restored["previous"])
+
+
+def history(connection: Connection, name: str, limit: int) -> list[Record]:
+    query = select(switches).where(switches.c.deployment_id == name).order_by(switches.c.version.desc())
+    return [row._asdict() for row in connection.execute(query.limit(limit))]
+
+
+def delete_deployment(connection: Connection, name: str) -> None:
+    records.get(connection, deployments, name, "id")
+    connection.execute(delete(deployments).where(deployments.c.id == name))
+
+
+def _version(connection: Connection, name: str, version: int) -> Record:
+    query = select(switches).where(switches.c.deployment_id == name, switches.c.version == version)
+    if (row := connection.execute(query).first()) is None:
+        raise NotFoundError(f"version {version} of the deployment", name)
+    return row._asdict()
+
+
+def _switch(
+    connection: Connection, name: str, version: int, model_id: str, action: str, previous: int | None
+) -> None:
+    state = {"model_id": model_id, "version": version}
+    connection.execute(update(deployments).where(deployments.c.id == name).values(updated_at=now(), **state))
+    connection.execute(
+        insert(switches).values(
+            deployment_id=name, action=action, previous=previous, created_at=now(), **state
+        )
+    )

@@ -1,0 +1,139 @@
+"""Claims a job, runs it and records how it ended. Local workers and the Celery task both call this."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+
+from sqlalchemy import Connection
+
+from gabp.errors import GabpError
+from gabp.learning.fit import Outcome, fit
+from gabp.logs import log
+from gabp.model.file import model_to_bytes
+from gabp.settings import ServiceSettings, usable_cores
+from gabp.spec.base import parse
+from gabp.spec.job import JobSpec
+from gabp.store import leases
+from gabp.store.blobs import read_blob, write_blob
+from gabp.store.database import Database
+from gabp.store.datasets import load_table
+from gabp.store.errors import UnavailableError
+from gabp.store.jobs import count_queued
+from gabp.store.leases import Lease, LeaseLostError
+from gabp.store.models import add_model
+from gabp.store.records import Record
+from gabp.store.traces import cut_trace
+from gabp.store.workers import count_running_here, worker_name
+from gabp.tables.storage import table_to_bytes
+from gabp_worker.recorder import Recorder, StoppedError
+
+RETRY_SECONDS = 0.5
+
+
+class Runner:
+    def __init__(self, settings: ServiceSettings, database: Database, stopping: Callable[[], bool]) -> None:
+        self._settings, self._database, self._stopping = settings, database, stopping
+
+    def run_queued_jobs(self) -> None:
+        """Returns when no job is queued, the database is away or the worker is to stop."""
+        name = worker_name(os.getpid())
+        try:
+            while not self._stopping():
+                claimed = leases.claim(self._database, name, self._settings.lease_seconds)
+                if claimed is None:
+                    return
+                self._run(*claimed)
+        except UnavailableError as error:
+            log.warning(str(error))
+            time.sleep(RETRY_SECONDS)
+
+    def _run(self, lease: Lease, job: Record) -> None:
+        about = {"job_id": lease.job_id}
+        log.info("Job started", extra={**about, "attempt": lease.token})
+        recorder = Recorder(
+            self._database, lease, self._stopping, self._settings.checkpoint_seconds, job["seconds"]
+        )
+        try:
+            try:
+                with recorder:
+                    succeed = _success(lease, job, self._fit(lease, job, recorder))
+                self._persist(partial(recorder.save, complete=True, then=succeed))
+                log.info("Job succeeded", extra=about)
+            except (StoppedError, UnavailableError):
+                hand_back = partial(leases.hand_back, lease=lease)
+                self._persist(partial(recorder.save, checkpoint=True, then=hand_back))
+                log.info("Job handed back", extra=about)
+            except LeaseLostError:
+                raise
+            except Exception as error:
+                reason = _reason(error)
+                fail = partial(leases.finish, lease=lease, status="failed", error=reason)
+                self._persist(partial(recorder.save, then=fail))
+                log.error(f"Job failed: {reason}", extra=about, exc_info=not isinstance(error, GabpError))
+        except LeaseLostError:
+            log.info("Job dropped: it was cancelled or is another worker's now", extra=about)
+
+    def _fit(self, lease: Lease, job: Record, recorder: Recorder) -> Outcome:
+        if lease.token > 1:
+            # The trace runs ahead of the checkpoint, and the resumed job reports those rows again.
+            with self._database.write() as connection:
+                leases.renew(connection, lease)
+                cut_trace(connection, lease.job_id, "generations", job["checkpoint_generations"])
+                cut_trace(connection, lease.job_id, "epochs", job["checkpoint_epochs"])
+        with self._database.read() as connection:
+            table = load_table(connection, job["dataset_id"])
+            test_table = load_table(connection, job["test_dataset_id"]) if job["test_dataset_id"] else None
+            resumable = job["checkpoint_fraction"] is not None
+            resume = read_blob(connection, lease.job_id, "checkpoint") if resumable else None
+            threads = self._settings.threads or self._fair_threads(connection)
+        return fit(
+            table,
+            parse(JobSpec, job["spec"]),
+            test_table=test_table,
+            notes=tuple(job["notes"]),
+            monitor=recorder,
+            resume=resume,
+            threads=threads,
+        )
+
+    def _fair_threads(self, connection: Connection) -> int:
+        """This machine's cores, shared among its running jobs and those about to start."""
+        running = count_running_here(connection)
+        expected = min(running + count_queued(connection), self._settings.job_slots)
+        return max(1, usable_cores() // max(running, expected, 1))
+
+    def _persist(self, write: Callable[[], None]) -> None:
+        """A result is not given up because the database is away, unless the worker has to stop."""
+        while True:
+            try:
+                return write()
+            except UnavailableError:
+                if self._stopping():
+                    raise
+                time.sleep(RETRY_SECONDS)
+
+
+def _success(lease: Lease, job: Record, outcome: Outcome) -> Callable[[Connection], None]:
+    """The write that ends the job. Its bytes are made here, so that the transaction is short."""
+    file, rows = model_to_bytes(outcome.model), table_to_bytes(outcome.rows)
+    report = outcome.report.model_dump(mode="json")
+    origin = {"job_id": job["id"], "dataset_id": job["dataset_id"], "comparison_id": job["comparison_id"]}
+
+    def write(connection: Connection) -> None:
+        metrics = report["metrics"]
+        model_id = add_model(connection, outcome.model, file, metrics=metrics, **origin)
+        leases.finish(
+            connection, lease, status="succeeded", model_id=model_id, metrics=metrics, report=report
+        )
+        write_blob(connection, lease.job_id, "rows", rows)
+
+    return write
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, GabpError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory. Try a smaller network or population, or fewer rows."
+    return f"A fault in gabp ended this job ({type(error).__name__}). The worker's log has the details."
