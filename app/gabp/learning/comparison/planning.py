@@ -1,0 +1,200 @@
+"""From a comparison request to its jobs. Each arm is planned once; its repeats differ only in their seed."""
+
+import math
+import secrets
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from gabp.errors import InvalidInputError, unknown
+from gabp.learning.cases import assemble
+from gabp.learning.plan import Plan, plan
+from gabp.learning.report import Baseline
+from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
+from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, _merge, resolve
+from gabp.tables.table import Table
+
+PLAIN = "bp"
+MOST_RESTARTS = 10_000
+RESTARTS_AT_UNKNOWN_COST = 10
+# GAs whose costs are this close share one restarted control.
+SHARED_COST_RATIO = 1.25
+
+
+@dataclass(frozen=True)
+class Run:
+    arm: str
+    repeat: int
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class ComparisonPlan:
+    spec: ComparisonSpec
+    runs: tuple[Run, ...]
+
+
+def _free_label(wanted: str, taken: Collection[str]) -> str:
+    label, number = wanted, 1
+    while label in taken:
+        number += 1
+        label = f"{wanted} ({number})"
+    return label
+
+
+def _contenders(request: ComparisonRequest) -> dict[str, Contender]:
+    given = [Contender(method=one) if isinstance(one, str) else one for one in request.methods]
+    taken: list[str] = list(get_args(Baseline))
+    for one in given:
+        if one.method not in METHODS:
+            raise unknown("method", one.method, METHODS, "methods")
+        if one.label in taken:
+            raise InvalidInputError(
+                f"The label {one.label!r} is taken, by another method or by a baseline.", "methods"
+            )
+        taken += [one.label] if one.label else []
+    labelled: dict[str, Contender] = {}
+    for one in given:
+        labelled[one.label or _free_label(one.method, [*taken, *labelled])] = one
+    return labelled
+
+
+def _sections(method: str) -> set[str]:
+    """The shared overrides that reach a method. A search that it lacks would make it another method."""
+    settings = resolve(method)
+    sections = {name for name, value in settings if value is not None}
+    return sections - {"kind", "restarts"}
+
+
+def _shared_overrides(request: ComparisonRequest, methods: Collection[str]) -> dict[str, Any]:
+    shared = {**request.overrides, **({"effort": request.effort} if request.effort else {})}
+    reached = set().union(*map(_sections, methods))
+    for section in request.overrides:
+        if section not in reached:
+            raise InvalidInputError(
+                f"No method compared takes {section[:100]!r} from the shared overrides. "
+                f"Valid: {', '.join(sorted(reached))}. Give other settings to one method.",
+                "overrides",
+            )
+    return shared
+
+
+@dataclass(frozen=True)
+class _Planner:
+    table: Table
+    test_table: Table | None
+    question: Mapping[str, Any]
+    shared: Mapping[str, Any]
+
+    def plan(self, label: str, contender: Contender) -> Plan:
+        sections = _sections(contender.method)
+        shared = {name: value for name, value in self.shared.items() if name in sections}
+        overrides = _merge(shared, contender.overrides)
+        job = JobRequest(**self.question, method=contender.method, overrides=overrides)
+        try:
+            return plan(self.table, job, self.test_table)
+        except InvalidInputError as error:
+            if (error.field or "").startswith("overrides"):
+                raise InvalidInputError(f"For {label!r}: {error}", error.field) from None
+            raise
+
+    def seeded(self, planned: Plan, seed: int, offset: int) -> Plan:
+        spec = planned.spec.model_copy(update={"seed": seed % (MAX_SEED + 1)})
+        if offset and _design(spec) == "resampled":
+            # The seed draws the split too, so the rows that the other arms test on are written out.
+            cases = assemble(self.table, spec)
+            split = Split(test_rows=tuple(cases.source_rows[cases.test].tolist()))
+            spec = spec.model_copy(update={"split": split})
+        return replace(planned, spec=spec.model_copy(update={"seed": (seed + offset) % (MAX_SEED + 1)}))
+
+
+def _design(spec: JobSpec) -> Design:
+    if spec.task == "forecast":
+        return "forecast"
+    if spec.split.folds:
+        return "cross_validated"
+    return "resampled" if spec.split.test_fraction else "fixed_rows"
+
+
+def _evolves(settings: NetworkMethod | EnsembleMethod) -> bool:
+    return isinstance(settings, EnsembleMethod) or bool(settings.weight_search or settings.hyper_search)
+
+
+def _equal_cost_restarts(plans: Mapping[str, Plan], plain: Plan) -> dict[str, int]:
+    """For each GA, the restarts of plain BP that are expected to cost at least as much."""
+    needed = {
+        label: min(max(math.ceil(one.work / plain.work), 2), MOST_RESTARTS)
+        if one.work and plain.work
+        else RESTARTS_AT_UNKNOWN_COST
+        for label, one in plans.items()
+        if _evolves(one.spec.settings)
+    }
+    restarts: dict[str, int] = {}
+    for label, count in sorted(needed.items(), key=lambda item: -item[1]):
+        restarts[label] = min((n for n in restarts.values() if n <= SHARED_COST_RATIO * count), default=count)
+    return restarts
+
+
+def _add_controls(planner: _Planner, plans: dict[str, Plan], plain: str | None) -> dict[str, tuple[str, ...]]:
+    """Adds plain and restarted BP to `plans`, and says which of them each GA is judged against."""
+    if plain is None:
+        plain = _free_label(PLAIN, plans)
+        plans[plain] = planner.plan(plain, Contender(method=PLAIN))
+    restarts, labels = _equal_cost_restarts(plans, plans[plain]), {}
+    for count in sorted(set(restarts.values())):
+        labels[count] = label = _free_label(f"{PLAIN} x{count}", plans)
+        plans[label] = planner.plan(label, Contender(method=PLAIN, overrides={"restarts": count}))
+    return {label: (plain, labels[count]) for label, count in restarts.items()}
+
+
+def plan_comparison(
+    table: Table, request: ComparisonRequest, test_table: Table | None = None
+) -> ComparisonPlan:
+    if request.split.test_fraction == 0:
+        raise InvalidInputError("A comparison needs test rows, and this split leaves none.", "split")
+    contenders = _contenders(request)
+    seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    methods = {one.method for one in contenders.values()} | ({PLAIN} if request.controls else set())
+    question = {name: getattr(request, name) for name in Question.model_fields} | {"seed": seed}
+    planner = _Planner(table, test_table, question, _shared_overrides(request, methods))
+
+    plans = {label: planner.plan(label, one) for label, one in contenders.items()}
+    plain = next(
+        (label for label, one in contenders.items() if one.method == PLAIN and not one.overrides), None
+    )
+    if request.controls:
+        against = _add_controls(planner, plans, plain)
+    else:
+        against = {label: (plain,) for label, one in plans.items() if plain and _evolves(one.spec.settings)}
+    arms = tuple(
+        Arm(
+            label=label,
+            method=one.spec.method,
+            role="method" if label in contenders else "control",
+            settings=one.spec.settings,
+            seed_offset=contenders[label].seed_offset if label in contenders else 0,
+            against=against.get(label, ()),
+        )
+        for label, one in plans.items()
+    )
+    first = plans[arms[0].label]
+    spec = ComparisonSpec(
+        target=first.spec.target,
+        inputs=first.spec.inputs,
+        task=first.spec.task,
+        split=first.spec.split,
+        design=_design(first.spec),
+        seed=seed,
+        repeats=request.repeats,
+        level=request.level,
+        arms=arms,
+        notes=first.notes,
+    )
+    # Repeat by repeat, so that the runs finished at any time are paired.
+    runs = tuple(
+        Run(arm.label, repeat, planner.seeded(plans[arm.label], seed + repeat, arm.seed_offset))
+        for repeat in range(request.repeats)
+        for arm in arms
+    )
+    return ComparisonPlan(spec, runs)

@@ -1,0 +1,98 @@
+"""What a finished comparison tells the user. Lower errors are better throughout."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from gabp.spec.comparison import Design
+
+Metric = Literal["rmse", "error_rate"]
+PairCode = Literal["better", "worse", "no_real_difference", "untested"]
+GaCode = Literal["ga_won", "ga_won_at_a_cost", "ga_lost", "no_real_difference", "untested"]
+VerdictCode = Literal["one_best", "several_best", "baseline_best", "no_real_difference", "untested"]
+
+
+class Convergence(BaseModel):
+    """A search's best loss on the scaled targets, as a mean over the repeats. A run that stopped early
+    keeps its last value. Only searches of the same stage and fitness can be read against each other."""
+
+    stage: str
+    generations: list[int]
+    best_loss: list[float | None]
+
+
+class ArmResult(BaseModel):
+    """Figures are means over the repeats that finished, and null if none did."""
+
+    label: str
+    method: str | None = Field(description="Null for a baseline.")
+    role: Literal["method", "control", "baseline"]
+    restarts: int | None = Field(description="For BP from several random starts: how many.")
+    values: list[float | None] = Field(description="Each repeat's test error; null where the run failed.")
+    mean: float | None
+    spread: float | None = Field(description="Standard deviation over the repeats.")
+    median: float | None
+    metrics: dict[str, float] = Field(description="The mean of each test metric that every repeat has.")
+    work: float | None = Field(description="Multiply-adds of one run. Null for a baseline.")
+    seconds: float | None = Field(description="Of one run, which depends on the machine and its load.")
+    convergence: list[Convergence] = Field(description="One curve for each of its searches.")
+
+
+class Tally(BaseModel):
+    wins: int = 0
+    ties: int = 0
+    losses: int = 0
+
+
+class PairResult(BaseModel):
+    """`arm` against `other`, on the repeats that both finished."""
+
+    arm: str
+    other: str
+    code: PairCode = Field("untested", description="Of `arm`.")
+    difference: float | None = Field(None, description="Its mean error less the other's: negative is better.")
+    percent: float | None = Field(None, description="The difference as a percentage of the other's error.")
+    low: float | None = Field(None, description="Confidence interval of the difference, for this pair alone.")
+    high: float | None = None
+    p_value: float | None = Field(None, description="Two-sided, for this pair alone.")
+    p_adjusted: float | None = Field(None, description="Holm's, over all pairs. The code follows from it.")
+    repeats: Tally = Field(Tally(), description="Repeats in which `arm` had the lower, same, higher error.")
+    rows: Tally = Field(Tally(), description="The same for each test row of each repeat.")
+    text: str = ""
+
+
+class GaVerdict(BaseModel):
+    """Whether a GA paid off. At a cost: it beat plain BP, but not BP restarted to the same cost."""
+
+    arm: str
+    code: GaCode
+    against: list[str] = Field(description="Plain BP and, if it ran, BP at an equal cost.")
+    text: str
+
+
+class Verdict(BaseModel):
+    code: VerdictCode
+    best: str | None = Field(description="The lowest mean error, real or not.")
+    beats: list[str] = Field(description="Those that it is shown to be better than.")
+    level_with: list[str] = Field(description="Those that it is not shown to be better than.")
+    text: str
+
+
+class StatisticalTest(BaseModel):
+    design: Design
+    name: str
+    level: float
+    pairs: int = Field(description="The number of tests that Holm's correction allows for.")
+    shows: str
+    does_not_show: str
+
+
+class ComparisonResults(BaseModel):
+    metric: Metric
+    verdict: Verdict
+    ga_verdicts: list[GaVerdict]
+    arms: list[ArmResult] = Field(description="The lowest mean error first.")
+    pairs: list[PairResult]
+    test: StatisticalTest
+    failed_runs: int
+    notes: list[str]

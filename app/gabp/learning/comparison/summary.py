@@ -1,0 +1,196 @@
+"""From a comparison's finished runs to its results."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from gabp.core.arrays import Floats
+from gabp.learning.comparison import verdicts
+from gabp.learning.comparison.results import (
+    ArmResult,
+    ComparisonResults,
+    Convergence,
+    Metric,
+    PairResult,
+    Tally,
+)
+from gabp.learning.comparison.statistics import holm, paired_test
+from gabp.learning.report import Metrics, Report
+from gabp.spec.comparison import Arm, ComparisonSpec
+from gabp.tables.table import Table
+
+MOST_CURVE_POINTS = 501
+
+
+@dataclass(frozen=True)
+class RunResult:
+    arm: str
+    repeat: int
+    report: Report
+    rows: Table  # as a job's outcome has them; the training rows may be left out
+    seconds: float
+    best_losses: Mapping[str, Sequence[float | None]] = field(
+        default_factory=dict
+    )  # by stage, from the trace
+
+
+@dataclass
+class _Scores:
+    """An arm or a baseline, by repeat."""
+
+    label: str
+    arm: Arm | None
+    losses: dict[int, Floats] = field(default_factory=dict)  # of each test row: squared error, or 1 if wrong
+    metrics: list[Metrics] = field(default_factory=list)
+    runs: list[RunResult] = field(default_factory=list)
+
+    @property
+    def role(self) -> Literal["method", "control", "baseline"]:
+        return self.arm.role if self.arm else "baseline"
+
+
+def _row_losses(rows: Table, predictor: str, targets: int) -> Floats:
+    sets, actual, predicted = rows.column("set"), rows.column("actual"), rows.column(predictor)
+    tests = sets.values == sets.labels.index("test")
+    if actual.type == "text":
+        codes = {label: code for code, label in enumerate(actual.labels)}
+        recoded = np.array([codes.get(label, -1) for label in predicted.labels])
+        return np.asarray(recoded[predicted.values[tests]] != actual.values[tests], np.float64)
+    squared = np.square(predicted.values[tests] - actual.values[tests])
+    return np.asarray(squared.reshape(-1, targets).mean(axis=1))
+
+
+def _gather(spec: ComparisonSpec, results: Sequence[RunResult]) -> list[_Scores]:
+    arms, baselines = {arm.label: _Scores(arm.label, arm) for arm in spec.arms}, dict[str, _Scores]()
+    # A forecast's linear baseline sees its job's window. Plain BP's is never one that a search chose.
+    precedence = {arm.label: (arm.method != "bp", at) for at, arm in enumerate(spec.arms)}
+    for run in sorted(results, key=lambda run: (run.repeat, precedence[run.arm])):
+        assert run.report.metrics.test is not None
+        own = arms[run.arm]
+        own.losses[run.repeat] = _row_losses(run.rows, "predicted", len(spec.target))
+        own.metrics.append(run.report.metrics.test)
+        own.runs.append(run)
+        for name, metrics in run.report.baselines.items():
+            baseline = baselines.setdefault(name, _Scores(name, None))
+            if run.repeat not in baseline.losses:
+                baseline.losses[run.repeat] = _row_losses(run.rows, name, len(spec.target))
+                baseline.metrics.append(metrics)
+    return [*arms.values(), *baselines.values()]
+
+
+def _error(losses: Floats, metric: Metric) -> float:
+    return float(np.sqrt(losses.mean()) if metric == "rmse" else losses.mean())
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _convergence(runs: Sequence[RunResult]) -> list[Convergence]:
+    found = []
+    for stage in dict.fromkeys(stage for run in runs for stage in run.best_losses):
+        curves = [np.array(run.best_losses[stage], np.float64) for run in runs if stage in run.best_losses]
+        length = max(map(len, curves))
+        generations = np.linspace(0, length - 1, min(length, MOST_CURVE_POINTS)).round().astype(np.intp)
+        means = np.mean([curve.take(generations, mode="clip") for curve in curves], axis=0)
+        best_loss = [float(mean) if np.isfinite(mean) else None for mean in means]
+        found.append(Convergence(stage=stage, generations=generations.tolist(), best_loss=best_loss))
+    return found
+
+
+def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
+    errors = {repeat: _error(losses, metric) for repeat, losses in scores.losses.items()}
+    values, figures = list(errors.values()), defaultdict(list)
+    for metrics in scores.metrics:
+        for name, value in metrics:
+            if isinstance(value, float):
+                figures[name].append(value)
+    restarts = getattr(scores.arm.settings, "restarts", 1) if scores.arm else 1
+    return ArmResult(
+        label=scores.label,
+        method=scores.arm.method if scores.arm else None,
+        role=scores.role,
+        restarts=restarts if restarts > 1 else None,
+        values=[errors.get(repeat) for repeat in range(repeats)],
+        mean=_mean(values),
+        spread=float(np.std(values, ddof=1)) if len(values) > 1 else None,
+        median=float(np.median(values)) if values else None,
+        metrics={name: float(np.mean(each)) for name, each in figures.items() if len(each) == len(values)},
+        work=_mean([run.report.work for run in scores.runs]),
+        seconds=_mean([run.seconds for run in scores.runs]),
+        convergence=_convergence(scores.runs),
+    )
+
+
+def _tally(differences: Floats) -> Tally:
+    wins, losses = int((differences < 0).sum()), int((differences > 0).sum())
+    return Tally(wins=wins, ties=differences.size - wins - losses, losses=losses)
+
+
+def _pair(one: _Scores, other: _Scores, spec: ComparisonSpec, metric: Metric) -> PairResult:
+    """Before Holm's correction, which needs all pairs."""
+    pair = PairResult(arm=one.label, other=other.label)
+    shared = sorted(one.losses.keys() & other.losses.keys())
+    if not shared:
+        return pair
+    own, others = (np.array([scores.losses[repeat] for repeat in shared]) for scores in (one, other))
+    own_errors, other_errors = (np.array([_error(each, metric) for each in both]) for both in (own, others))
+    differences = own - others  # (repeats, test rows)
+    if metric == "rmse":
+        # a - b = (a^2 - b^2) / (a + b), so these are each row's share in the difference of the RMSEs.
+        differences /= np.maximum(own_errors + other_errors, 1e-300)[:, None]
+    pair.difference = float((own_errors - other_errors).mean())
+    pair.percent = 100 * pair.difference / float(other_errors.mean()) if other_errors.any() else None
+    pair.repeats, pair.rows = _tally(own_errors - other_errors), _tally(differences)
+    training_rows = one.runs[0].report.metrics.train.rows
+    if evidence := paired_test(differences, spec.design, training_rows, spec.level):
+        pair.p_value, pair.low, pair.high = evidence.p_value, evidence.low, evidence.high
+    return pair
+
+
+def _is_asked(one: _Scores, other: _Scores) -> bool:
+    """Every test costs the others power, so a method meets only the restarted BP that matches its cost."""
+    if one.arm is None or one.role != "method":
+        return False
+    restarted = other.arm and other.role == "control" and getattr(other.arm.settings, "restarts", 1) > 1
+    return not restarted or other.label in one.arm.against
+
+
+def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> ComparisonResults:
+    """A run that failed is absent from `results`."""
+    metric: Metric = "error_rate" if spec.task == "classification" else "rmse"
+    scores = _gather(spec, results)
+    pairs = [
+        _pair(one, other, spec, metric) for one, other in combinations(scores, 2) if _is_asked(one, other)
+    ]
+    tested = {at: pair.p_value for at, pair in enumerate(pairs) if pair.p_value is not None}
+    for at, adjusted in zip(tested, holm(list(tested.values())), strict=True):
+        pair = pairs[at]
+        pair.p_adjusted, pair.code = adjusted, "no_real_difference"
+        if pair.difference and adjusted <= spec.level:
+            pair.code = "better" if pair.difference < 0 else "worse"
+    for pair in pairs:
+        pair.text = verdicts.pair_text(pair, metric)
+
+    arms = [_arm_result(one, spec.repeats, metric) for one in scores]
+    # Of two with the same error, the simpler comes first.
+    arms.sort(key=lambda arm: (np.inf if arm.mean is None else arm.mean, arm.work or 0))
+    failures = {arm.label: arm.values.count(None) for arm in arms if arm.method and None in arm.values}
+    notes = [
+        f"{count} of the {spec.repeats} runs of {label} failed. Its figures leave them out."
+        for label, count in failures.items()
+    ]
+    return ComparisonResults(
+        metric=metric,
+        verdict=verdicts.overall_verdict(arms, pairs, metric),
+        ga_verdicts=[verdicts.ga_verdict(arm, pairs) for arm in spec.arms if arm.against],
+        arms=arms,
+        pairs=pairs,
+        test=verdicts.describe_test(spec, len(tested)),
+        failed_runs=sum(failures.values()),
+        notes=[*spec.notes, *notes],
+    )
