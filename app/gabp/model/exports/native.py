@@ -1,0 +1,8 @@
+"""gabp's own model file, as one of the exports."""
+
+from gabp.model.file import model_to_bytes
+from gabp.model.model import Model
+
+
+def write(model: Model, name: str) -> bytes:
+    return model_to_bytes(model)
