@@ -22,8 +22,8 @@ MIN_MU = 1e-20
 BLOCK_CELLS = 200_000
 # The ridge starts low and moves by a bounded factor in each epoch. Estimated freely from the errors of an
 # untrained network, it is so large that it flattens the network before it has learnt anything.
-FIRST_RIDGE = 0.02
-MAX_RIDGE_FACTOR = 1.5
+FIRST_RIDGE = 0.5
+MAX_RIDGE_FACTOR = 1.3
 RIDGE_RANGE = (1e-9, 1e6)
 
 
@@ -113,8 +113,11 @@ class LevenbergMarquardt:
         gamma = determined @ membership
         estimate = gamma / np.maximum(np.square(weights) @ membership, 1e-300)  # alpha = gamma / SSW
         if shape.output_activation != "softmax":
-            freedom = np.maximum(rows * shape.outputs - gamma.sum(axis=1), 1e-3)
-            estimate *= (errors / freedom)[:, None]  # 1 / beta = SSE / (n - gamma)
+            # 1 / beta = SSE / (n - gamma). As gamma nears n that estimate of the noise collapses and the
+            # network interpolates it, so it is raised by (n / (n - gamma))^2, which is near 1 on ample data.
+            count = rows * shape.outputs
+            freedom = np.maximum(count - gamma.sum(axis=1), 1e-3)
+            estimate *= (errors / freedom * (count / freedom) ** 2)[:, None]
         if self._per_input:
             estimate = estimate[:, groups]
         # NaN says that the ridge was too small to make the system solvable.
