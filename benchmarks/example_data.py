@@ -55,7 +55,7 @@ def milling():
     depth = np.array([0.1, 0.2, 0.3, 0.4])[first ^ second]
     stepover = np.array([0.1, 0.2, 0.3, 0.4])[twice[first] ^ second]
     tilt = np.array([0, 10, 20, 30])[thrice[first] ^ second]
-    # The ball leaves scallops between its passes and between its teeth; Ra is about a quarter of their height.
+    # The ball leaves scallops between its passes and between its teeth; Ra is a quarter of their height.
     scallops = 250 * (stepover**2 + (feed / speed / 2) ** 2) / (8 * radius_mm)
     # An invented term: deep, slow cuts tear the surface, and so does the tip of an upright cutter.
     tearing = 0.6 * depth**0.3 * (speed / 8000) ** -0.5 * (1 + 0.6 * np.exp(-tilt / 10))

@@ -74,8 +74,8 @@ _EXAMPLES = (
         title_zh="齿轮箱故障诊断",
         description="No fault, a root crack or a broken tooth, from 15 vibration features. Nine rows train a "
         "15-31-3 network and three test it; a Gray-coded GA trains 1,940 networks on the way.",
-        description_zh="由 15 个振动特征判断无故障、齿根裂纹或断齿。9 个样本训练 15-31-3 网络，3 个样本用于测试；"
-        "格雷码遗传算法共训练 1940 个网络。",
+        description_zh="由 15 个振动特征判断无故障、齿根裂纹或断齿。9 个样本训练 15-31-3 网络，"
+        "3 个样本用于测试；格雷码遗传算法共训练 1940 个网络。",
         credit="Data: the tractor gearbox table of the article 基于遗传算法的BP神经网络优化算法, as printed.",
         credit_zh="数据：《基于遗传算法的BP神经网络优化算法》中的拖拉机齿轮箱样本，与原文一致。",
         filename="gearbox.csv",

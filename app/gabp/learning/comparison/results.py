@@ -67,10 +67,13 @@ class GaVerdict(BaseModel):
     arm: str
     code: GaCode
     against: list[str] = Field(description="Plain BP and, if it ran, BP at an equal cost.")
+    cost_ratios: list[float | None] = Field(description="Its measured work over that of each of them.")
     text: str
 
 
 class Verdict(BaseModel):
+    """several_best: it beats some networks, but not everything. no_real_difference: it beats no network."""
+
     code: VerdictCode
     best: str | None = Field(description="The lowest mean error, real or not.")
     beats: list[str] = Field(description="Those that it is shown to be better than.")

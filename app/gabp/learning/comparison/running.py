@@ -1,9 +1,17 @@
-"""Runs a whole comparison in this process, without a server."""
+"""Runs a whole comparison on this machine, without a server."""
 
+import multiprocessing
+import os
+import signal
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import closing
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import numpy as np
 
 from gabp.core.parallel import available_cores
 from gabp.errors import TrainingError
@@ -15,18 +23,61 @@ from gabp.learning.monitor import Generation, Monitor
 from gabp.spec.comparison import ComparisonRequest
 from gabp.tables.table import Table
 
+Ending = RunResult | str  # or why the run failed
 
-class _Recorder(Monitor):
-    def __init__(self, stopped: threading.Event) -> None:
-        self.stopped = stopped
+_worker_tables: list[Any] = []
+
+
+class _Curves(Monitor):
+    def __init__(self) -> None:
         self.best_losses: dict[str, list[float | None]] = {}
 
     def generation(self, row: Generation) -> None:
         self.best_losses.setdefault(row.stage, []).append(row.best_loss)
 
-    def pulse(self) -> None:
-        if self.stopped.is_set():
-            raise CancelledError
+
+def _perform(run: Run, table: Table, test_table: Table | None) -> Ending:
+    started, curves = time.perf_counter(), _Curves()
+    try:
+        outcome = fit(table, run.plan.spec, test_table=test_table, monitor=curves, threads=1)
+    except TrainingError as error:
+        return f"{run.arm}: {error}"
+    sets = outcome.rows.column("set")
+    rows = outcome.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
+    seconds = time.perf_counter() - started
+    return RunResult(run.arm, run.repeat, outcome.report, rows, seconds, curves.best_losses)
+
+
+def _start_worker(lifeline: Connection, *tables: Table | None) -> None:
+    """A worker ends as soon as its parent closes the lifeline, or is killed."""
+
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    _worker_tables.extend(tables)
+
+
+def _perform_in_worker(run: Run) -> Ending:
+    return _perform(run, *_worker_tables)
+
+
+def _endings(
+    runs: Sequence[Run], table: Table, test_table: Table | None, workers: int
+) -> Generator[Ending, None, None]:
+    if workers == 1:
+        yield from (_perform(run, table, test_table) for run in runs)
+        return
+    # Small networks spend their time in the interpreter, where threads would only take turns.
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (lifeline, table, test_table))
+    with pool, lifeline, held:
+        for future in as_completed([pool.submit(_perform_in_worker, run) for run in runs]):
+            yield future.result()
+        pool.shutdown()
 
 
 def compare(
@@ -37,31 +88,22 @@ def compare(
     progress: Callable[[int, int], object] = lambda finished, runs: None,
     threads: int | None = None,
 ) -> ComparisonResults:
-    """`progress` is told how many of the runs have ended, from 0 on. It may raise to interrupt."""
-    planned, stopped = plan_comparison(table, request, test_table), threading.Event()
+    """`progress` is told how many of the runs have ended, from 0 on; it may raise to interrupt.
 
-    def perform(run: Run) -> RunResult:
-        started, monitor = time.perf_counter(), _Recorder(stopped)
-        outcome = fit(table, run.plan.spec, test_table=test_table, monitor=monitor, threads=1)
-        seconds = time.perf_counter() - started
-        return RunResult(run.arm, run.repeat, outcome.report, outcome.rows, seconds, monitor.best_losses)
-
-    results, failures = [], {}
-    progress(0, len(planned.runs))
-    pool = ThreadPoolExecutor(threads or available_cores())
-    try:
-        futures = {pool.submit(perform, run): run for run in planned.runs}
-        for finished, future in enumerate(as_completed(futures), 1):
-            try:
-                results.append(future.result())
-            except TrainingError as error:
-                failures[futures[future].arm] = f"{futures[future].arm}: {error}"
-            progress(finished, len(futures))
-    finally:
-        stopped.set()
-        pool.shutdown(cancel_futures=True)
+    `threads` is the number of cores to use, by default all. More than one starts processes, so a script
+    must call this under `if __name__ == "__main__"`. The errors do not depend on it.
+    """
+    planned = plan_comparison(table, request, test_table)
+    runs, ended = planned.runs, list[Ending]()
+    progress(0, len(runs))
+    with closing(_endings(runs, table, test_table, min(threads or available_cores(), len(runs)))) as endings:
+        for ending in endings:
+            ended.append(ending)
+            progress(len(ended), len(runs))
+    results = [ending for ending in ended if isinstance(ending, RunResult)]
+    failures = sorted({ending for ending in ended if isinstance(ending, str)})
     if not results:
-        raise TrainingError(f"Every run failed. {' '.join(sorted(failures.values()))}")
+        raise TrainingError(f"Every run failed. {' '.join(failures)}")
     summary = summarise_comparison(planned.spec, results)
-    summary.notes += sorted(failures.values())
+    summary.notes += failures
     return summary

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
 
@@ -47,10 +46,6 @@ class _Scores:
     losses: dict[int, Floats] = field(default_factory=dict)  # of each test row: squared error, or 1 if wrong
     metrics: list[Metrics] = field(default_factory=list)
     runs: list[RunResult] = field(default_factory=list)
-
-    @property
-    def role(self) -> Literal["method", "control", "baseline"]:
-        return self.arm.role if self.arm else "baseline"
 
 
 def _row_losses(rows: Table, predictor: str, targets: int) -> Floats:
@@ -113,7 +108,7 @@ def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
     return ArmResult(
         label=scores.label,
         method=scores.arm.method if scores.arm else None,
-        role=scores.role,
+        role=scores.arm.role if scores.arm else "baseline",
         restarts=restarts if restarts > 1 else None,
         values=[errors.get(repeat) for repeat in range(repeats)],
         mean=_mean(values),
@@ -131,7 +126,9 @@ def _tally(differences: Floats) -> Tally:
     return Tally(wins=wins, ties=differences.size - wins - losses, losses=losses)
 
 
-def _pair(one: _Scores, other: _Scores, spec: ComparisonSpec, metric: Metric) -> PairResult:
+def _pair(
+    one: _Scores, other: _Scores, spec: ComparisonSpec, metric: Metric, training_rows: int
+) -> PairResult:
     """Before Holm's correction, which needs all pairs."""
     pair = PairResult(arm=one.label, other=other.label)
     shared = sorted(one.losses.keys() & other.losses.keys())
@@ -146,27 +143,18 @@ def _pair(one: _Scores, other: _Scores, spec: ComparisonSpec, metric: Metric) ->
     pair.difference = float((own_errors - other_errors).mean())
     pair.percent = 100 * pair.difference / float(other_errors.mean()) if other_errors.any() else None
     pair.repeats, pair.rows = _tally(own_errors - other_errors), _tally(differences)
-    training_rows = one.runs[0].report.metrics.train.rows
     if evidence := paired_test(differences, spec.design, training_rows, spec.level):
         pair.p_value, pair.low, pair.high = evidence.p_value, evidence.low, evidence.high
     return pair
-
-
-def _is_asked(one: _Scores, other: _Scores) -> bool:
-    """Every test costs the others power, so a method meets only the restarted BP that matches its cost."""
-    if one.arm is None or one.role != "method":
-        return False
-    restarted = other.arm and other.role == "control" and getattr(other.arm.settings, "restarts", 1) > 1
-    return not restarted or other.label in one.arm.against
 
 
 def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> ComparisonResults:
     """A run that failed is absent from `results`."""
     metric: Metric = "error_rate" if spec.task == "classification" else "rmse"
     scores = _gather(spec, results)
-    pairs = [
-        _pair(one, other, spec, metric) for one, other in combinations(scores, 2) if _is_asked(one, other)
-    ]
+    training_rows = results[0].report.metrics.train.rows if results else 0
+    # All pairs, since which arm comes out best is not known beforehand.
+    pairs = [_pair(one, other, spec, metric, training_rows) for one, other in combinations(scores, 2)]
     tested = {at: pair.p_value for at, pair in enumerate(pairs) if pair.p_value is not None}
     for at, adjusted in zip(tested, holm(list(tested.values())), strict=True):
         pair = pairs[at]
@@ -187,7 +175,7 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
     return ComparisonResults(
         metric=metric,
         verdict=verdicts.overall_verdict(arms, pairs, metric),
-        ga_verdicts=[verdicts.ga_verdict(arm, pairs) for arm in spec.arms if arm.against],
+        ga_verdicts=[verdicts.ga_verdict(arm, arms, pairs) for arm in spec.arms if arm.against],
         arms=arms,
         pairs=pairs,
         test=verdicts.describe_test(spec, len(tested)),

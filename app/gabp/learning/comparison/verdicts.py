@@ -17,6 +17,10 @@ from gabp.spec.comparison import Arm, ComparisonSpec, Design
 
 _METRIC_NAMES: dict[Metric, str] = {"rmse": "RMSE", "error_rate": "error rate"}
 _OPPOSITE: dict[PairCode, PairCode] = {"better": "worse", "worse": "better"}
+_OPENINGS: dict[VerdictCode, str] = {
+    "baseline_best": "No network beat the baseline.",
+    "no_real_difference": "No real difference among the leaders.",
+}
 _TESTS: dict[Design, tuple[str, str, str]] = {
     "resampled": (
         "Nadeau and Bengio's corrected resampled t-test",
@@ -85,7 +89,7 @@ def _standing(label: str, pairs: Sequence[PairResult]) -> dict[str, PairCode]:
     }
 
 
-def ga_verdict(arm: Arm, pairs: Sequence[PairResult]) -> GaVerdict:
+def ga_verdict(arm: Arm, arms: Sequence[ArmResult], pairs: Sequence[PairResult]) -> GaVerdict:
     standing, (plain, *restarted) = _standing(arm.label, pairs), arm.against
     codes = [standing[label] for label in arm.against]
     code: GaCode
@@ -97,15 +101,22 @@ def ga_verdict(arm: Arm, pairs: Sequence[PairResult]) -> GaVerdict:
         code, text = "ga_won", f"The GA won: {arm.label} is better than {_listed(arm.against)}."
     elif codes[0] == "better":
         code = "ga_won_at_a_cost"
-        text = (
-            f"{arm.label} is better than {plain}, but not shown to beat {restarted[0]}, BP at an equal cost."
-        )
+        text = f"{arm.label} is better than {plain}, but not shown to beat {restarted[0]} (restarted BP)."
     else:
         code, text = (
             "no_real_difference",
             f"The GA made no real difference: {arm.label} is level with {plain}.",
         )
-    return GaVerdict(arm=arm.label, code=code, against=list(arm.against), text=text)
+    work = {one.label: one.work for one in arms}
+    own, others = work[arm.label], [work[label] for label in arm.against]
+    ratios = [own / other if own and other else None for other in others]
+    costs = [
+        f"{ratio:.3g} times the work of {label}"
+        for label, ratio in zip(arm.against, ratios, strict=True)
+        if ratio
+    ]
+    text += f" It took {_listed(costs)}." if costs else ""
+    return GaVerdict(arm=arm.label, code=code, against=list(arm.against), cost_ratios=ratios, text=text)
 
 
 def overall_verdict(arms: Sequence[ArmResult], pairs: Sequence[PairResult], metric: Metric) -> Verdict:
@@ -118,16 +129,18 @@ def overall_verdict(arms: Sequence[ArmResult], pairs: Sequence[PairResult], metr
     standing = _standing(best.label, pairs)
     beats = [arm.label for arm in arms if standing.get(arm.label) == "better"]
     level_with = [arm.label for arm in arms[1:] if arm.mean is not None and arm.label not in beats]
-    lowest = f"{best.label} has the lowest {_METRIC_NAMES[metric]}, {best.mean:.4g}"
-    better = f" It is better than {_listed(beats)}." if beats else ""
-    code: VerdictCode
+    code: VerdictCode = "no_real_difference"
     if best.role == "baseline":
-        code, text = "baseline_best", f"No network beat the baseline: {lowest}.{better}"
+        code = "baseline_best"
     elif not level_with:
-        code, text = "one_best", f"{lowest}.{better}"
-    elif beats:
+        code = "one_best"
+    elif any(arm.method and arm.label in beats for arm in arms):
         code = "several_best"
-        text = f"{lowest}.{better} No real difference from {_listed(level_with, 'or')} was shown."
-    else:
-        code, text = "no_real_difference", f"No real difference: {lowest}, but its lead could be luck."
+    sentences = [
+        _OPENINGS.get(code),
+        f"{best.label} has the lowest {_METRIC_NAMES[metric]}, {best.mean:.4g}.",
+        beats and f"It is better than {_listed(beats)}.",
+        level_with and f"Its lead over {_listed(level_with)} could be luck.",
+    ]
+    text = " ".join(sentence for sentence in sentences if isinstance(sentence, str))
     return Verdict(code=code, best=best.label, beats=beats, level_with=level_with, text=text)
