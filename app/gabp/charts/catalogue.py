@@ -1,0 +1,51 @@
+"""Which figures a job or a comparison has."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gabp.charts.accuracy import Accuracy
+from gabp.charts.comparison import comparison_figures
+from gabp.charts.confusion import confusion_figure
+from gabp.charts.drawing import Figure
+from gabp.charts.forecast import forecast_figures
+from gabp.charts.importance import importance_figure
+from gabp.charts.language import Language, Words, words
+from gabp.charts.results import ComparisonOutcome, JobResults, Results
+from gabp.charts.traces import trace_figures
+from gabp.learning.report import ClassMetrics
+
+
+def numbered(figures: Sequence[Figure]) -> list[Figure]:
+    """A figure that recurs, for another target or search, is NAME-2, NAME-3 and so on."""
+    seen: Counter[str] = Counter()
+    named = []
+    for figure in figures:
+        seen[figure.name] += 1
+        named.append(
+            figure if seen[figure.name] == 1 else replace(figure, name=f"{figure.name}-{seen[figure.name]}")
+        )
+    return named
+
+
+def _job_figures(job: JobResults, say: Words) -> list[Figure]:
+    spec, metrics, figures = job.spec, job.report.metrics, []
+    shown, judged = ("test", metrics.test) if metrics.test else ("train", metrics.train)
+    if job.model and job.model.series:
+        figures += forecast_figures(job.model, job.model.forecast, job.rows, say)
+    if isinstance(judged, ClassMetrics):
+        figures.append(confusion_figure(judged.confusion_matrix, spec.target[0], shown, say))
+    else:
+        for target in spec.target:
+            figures += Accuracy(job.rows, target, shown, spec.time_column or say("Step"), say).figures()
+    if len(job.report.importance) > 1:
+        figures.append(importance_figure(job.report, say))
+    return figures + trace_figures(job.generations, job.epochs, say)
+
+
+def figures_of(results: Results, language: Language = "en") -> list[Figure]:
+    """Quick: nothing is drawn until a figure is asked to."""
+    say = words(language)
+    if isinstance(results, ComparisonOutcome):
+        return numbered(comparison_figures(results.spec, results.results, say))
+    return numbered(_job_figures(results, say))

@@ -1,0 +1,35 @@
+"""vl-convert as a program of its own. It holds the interpreter's lock for seconds, which would stall a server.
+
+Reads {"charts": [...], "formats": [...]} and writes a zip of `POSITION.FORMAT` files. With the argument
+`script` it writes Vega for a browser.
+"""
+
+import io
+import json
+import sys
+import zipfile
+
+import vl_convert
+
+DOTS_PER_INCH = 300
+
+
+def _convert(charts: list[dict[str, object]], formats: list[str]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for position, chart in enumerate(charts):
+            svg = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[])
+            if "svg" in formats:
+                archive.writestr(f"{position}.svg", svg)
+            if "pdf" in formats:
+                archive.writestr(f"{position}.pdf", vl_convert.svg_to_pdf(svg))
+            if "png" in formats:
+                archive.writestr(f"{position}.png", vl_convert.svg_to_png(svg, ppi=DOTS_PER_INCH))
+    return file.getvalue()
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["script"]:
+        sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
+    else:
+        sys.stdout.buffer.write(_convert(**json.load(sys.stdin.buffer)))

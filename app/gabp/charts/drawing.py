@@ -1,0 +1,202 @@
+"""What every figure shares: its record, its style, and pieces of Vega-Lite.
+
+A user's text reaches a chart only as a value or as an axis title. Vega-Lite reads a field's name as a path and
+pastes tooltip titles into expressions, so both are always our own words.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gabp.core.arrays import Indices
+from gabp.tables.table import Column, Table
+
+Chart = dict[str, Any]
+
+WIDTH, HEIGHT = 400, 240
+INK, GREY, GRID = "#1c2630", "#6b7785", "#e6e9ed"
+BLUE, ORANGE = "#14528f", "#e69f00"
+# Okabe and Ito's hues, dark and light by turns. Dashes and shapes repeat what the colours say.
+COLOURS = (BLUE, ORANGE, "#00785a", "#56b4e9", "#a8420a", "#cc79a7", INK, "#9aa4af")
+DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [12, 3], [4, 4], [8, 2, 2, 2, 2, 2])
+SHAPES = ("circle", "triangle-up", "square", "diamond")
+
+LATIN_FONTS = "Arial, Helvetica, 'Liberation Sans', sans-serif"
+CHINESE_FONTS = f"'Noto Sans CJK SC', 'Microsoft YaHei', 'PingFang SC', SimHei, {LATIN_FONTS}"
+
+_KEY_DIGITS = 4
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_CHINESE = re.compile(r"[\u2e80-\u9fff\uff00-\uffef]")
+_TEXT = {"labelFontSize": 11, "titleFontSize": 12, "labelColor": INK, "titleColor": INK}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The chart may be thinned. `numbers` never is."""
+
+    chart: Chart
+    numbers: Table
+
+    @property
+    def vega_lite(self) -> Chart:
+        config = {
+            "font": CHINESE_FONTS if _CHINESE.search(str(self.chart)) else LATIN_FONTS,
+            "aria": False,  # Its descriptions paste axis titles into expressions.
+            "view": {"stroke": None},
+            "axis": {**_TEXT, "titleFontWeight": "normal", "titlePadding": 8, "titleLimit": WIDTH}
+            | {"gridColor": GRID, "domainColor": GREY, "tickColor": GREY, "labelSeparation": 6},
+            "legend": {**_TEXT, "orient": "top", "title": None, "offset": 8, "labelLimit": 220},
+            "title": {"fontSize": 10, "fontWeight": "normal", "color": GREY, "orient": "bottom"},
+        }
+        return {
+            "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
+            "width": WIDTH,
+            "height": HEIGHT,
+            "background": "white",
+            **self.chart,
+            "config": config,
+        }
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], Drawing]
+    target: str | None = None  # if it shows one target alone
+
+
+def printable(text: str) -> str:
+    """SVG cannot hold control characters."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def category_keys(labels: Sequence[str]) -> list[str]:
+    """Numbered, which keeps their order. Vega also draws nothing for a bare label such as "constructor"."""
+    return [f"{position:0{_KEY_DIGITS}}{printable(label)}" for position, label in enumerate(labels)]
+
+
+CATEGORY_LABELS = {"labelExpr": f"slice(datum.value, {_KEY_DIGITS})", "labelLimit": 140}
+
+
+def category(field: str, title: str | None, **axis: Any) -> Chart:
+    """An axis over `category_keys`."""
+    axis = {**CATEGORY_LABELS, "ticks": False, "labelPadding": 6, **axis}
+    return {"field": field, "type": "nominal", "title": title, "axis": axis}
+
+
+def quantity(field: str, title: str, **scale: Any) -> Chart:
+    axis = {"tickCount": 6, "format": ",.7~g"}
+    channel = {"field": field, "type": "quantitative", "title": printable(title)}
+    return {**channel, "scale": {"zero": False, **scale}, "axis": axis}
+
+
+def counter(field: str, title: str, values: ArrayLike) -> Chart:
+    """An axis of generations, samples or years."""
+    span = float(np.ptp(values))
+    whole = not np.mod(values, 1).any()
+    axis = {"tickCount": int(np.clip(span, 1, 6)), "format": "d"} if whole else {"tickCount": 6}
+    return {**quantity(field, title, nice=False, padding=6), "axis": {**axis, "grid": False}}
+
+
+def time_axis(field: str, title: str, times: NDArray[Any]) -> Chart:
+    if times.dtype.kind != "M":
+        return counter(field, title, times)
+    days = np.ptp(times) / np.timedelta64(1, "D")
+    format = "%Y" if days > 1800 else "%Y-%m" if days > 150 else "%Y-%m-%d" if days > 4 else "%m-%d %H:%M"
+    channel = {"field": field, "type": "temporal", "title": printable(title)}
+    axis = {"format": format, "tickCount": 5, "grid": False}
+    return {**channel, "scale": {"type": "utc", "padding": 6}, "axis": axis}
+
+
+def by_series(names: Sequence[str], *channels: str, **legend: Any) -> Chart:
+    """Tells the values of the field `series` apart by colour, and by "strokeDash" or "shape" too."""
+    styles: dict[str, Sequence[Any]] = {"color": COLOURS, "strokeDash": DASHES, "shape": SHAPES}
+    if "strokeDash" in channels:
+        legend = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2, **legend}
+    return {
+        channel: {
+            "field": "series",
+            "type": "nominal",
+            "scale": {"domain": list(names), "range": styles[channel]},
+            "legend": {"symbolOpacity": 1, **legend},
+        }
+        for channel in ("color", *channels)
+    }
+
+
+def markers(*series: list[dict[str, Any]]) -> list[Chart]:
+    """Layers that mark the points of short lines, in the order of `by_series`."""
+    return [
+        {
+            "data": {"values": values},
+            "mark": {
+                "type": "point",
+                "filled": True,
+                "opacity": 1,
+                "size": 28,
+                "color": colour,
+                "shape": shape,
+            },
+        }
+        for values, colour, shape in zip(series, cycle(COLOURS), cycle(SHAPES))
+    ]
+
+
+def tooltip(**titles: str) -> Chart:
+    """For numeric fields."""
+    return {
+        "tooltip": [
+            {"field": field, "type": "quantitative", "title": title, "format": ".6~g"}
+            for field, title in titles.items()
+        ]
+    }
+
+
+def hover_targets(**titles: str) -> Chart:
+    """A layer of unseen points, which gives a line a tooltip."""
+    return {"mark": {"type": "circle", "size": 140, "opacity": 0}, "encoding": tooltip(**titles)}
+
+
+def records(**columns: ArrayLike) -> list[dict[str, Any]]:
+    """Rows for a chart's data. One value stands for a whole column, and a date becomes milliseconds."""
+    lists = []
+    for values in np.broadcast_arrays(*map(np.asarray, columns.values())):
+        if values.dtype.kind == "f":
+            values = np.where(np.isfinite(values), values.astype(object), np.array(None))
+        lists.append((values.astype(np.int64) if values.dtype.kind == "M" else values).tolist())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def table_of(**columns: ArrayLike) -> Table:
+    return Table(tuple(column_of(name, values) for name, values in columns.items()))
+
+
+def column_of(name: str, given: ArrayLike) -> Column:
+    values = np.asarray(given)
+    if values.dtype.kind == "U":
+        labels, positions = np.unique(values, return_inverse=True)
+        return Column(name, "text", positions.astype(np.int32), tuple(labels.tolist()))
+    return Column(name, "date", values) if values.dtype.kind == "M" else Column(name, "number", values * 1.0)
+
+
+def thinned(count: int, most: int, keep: ArrayLike = ()) -> Indices:
+    """About `most` evenly spaced positions, the first and the last among them, and those in `keep`."""
+    even = np.linspace(0, count - 1, min(count, most)).round()
+    return np.union1d(even, keep).astype(np.intp)
+
+
+def wide_range(values: NDArray[np.float64]) -> Chart:
+    """A logarithmic scale for positive values that span orders of magnitude."""
+    finite = values[np.isfinite(values)]
+    return (
+        {"type": "log", "nice": False, "padding": 6}
+        if len(finite) and 0 < 30 * finite.min() < finite.max()
+        else {}
+    )

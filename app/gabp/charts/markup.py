@@ -1,0 +1,55 @@
+"""The template environment that the report and the web pages share."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from gabp import __version__
+from gabp.charts import numbers, terms
+from gabp.charts.comparison import arm_name
+from gabp.charts.findings import findings
+from gabp.charts.language import Words
+
+
+def pretty_json(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each setting that has a value, by its dotted path."""
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def environment(say: Words, *packages: str) -> Environment:
+    """Templates come from this package and from `packages`. Every value is escaped."""
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "gabp.charts")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals |= {
+        "say": say,
+        "terms": terms,
+        "version": __version__,
+        "findings": findings,
+        "arm_name": arm_name,
+    }
+    templates.filters |= {
+        "number": numbers.number,
+        "exact": numbers.exact,
+        "percent": numbers.percent,
+        "metric": numbers.metric,
+        "count": "{:,}".format,
+        "pretty_json": pretty_json,
+        "flattened": flattened,
+    }
+    return templates

@@ -1,0 +1,39 @@
+"""Everything that figures and reports are made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gabp.charts.traces import TraceRow
+from gabp.learning.comparison.results import ComparisonResults
+from gabp.learning.report import Report
+from gabp.model.model import Model
+from gabp.spec.comparison import ComparisonSpec
+from gabp.spec.job import JobSpec
+from gabp.tables.summary import TableSummary
+from gabp.tables.table import Table
+
+
+@dataclass(frozen=True)
+class JobResults:
+    spec: JobSpec
+    report: Report
+    rows: Table
+    model: Model | None = None  # needed only to draw a forecast
+    generations: Sequence[TraceRow] = ()
+    epochs: Sequence[TraceRow] = ()
+    data: TableSummary | None = None
+    data_name: str = ""
+    read_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ComparisonOutcome:
+    spec: ComparisonSpec
+    results: ComparisonResults
+    data: TableSummary | None = None
+    data_name: str = ""
+    read_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+Results = JobResults | ComparisonOutcome
