@@ -5,8 +5,6 @@ import signal
 import threading
 import time
 
-from gabp_worker.priority import lower_priority
-
 POLL_SECONDS = 0.025
 GRACE_SECONDS = 7
 
@@ -23,16 +21,17 @@ def main() -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    lower_priority()
 
     # These take a second to load, in which a signal must already be heard.
     from gabp.logs import configure_logs
     from gabp.settings import load_settings
     from gabp.store.database import Database
     from gabp_worker.presence import Presence
+    from gabp_worker.priority import lower_priority
     from gabp_worker.runner import Runner
 
     threading.Thread(target=_watch_parent, args=(stopping,), name="parent", daemon=True).start()
+    lower_priority()
     settings = load_settings()
     configure_logs(settings)
     database = Database(settings)

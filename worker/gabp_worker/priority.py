@@ -2,7 +2,7 @@
 
 import os
 
-NICENESS = 10
+NICENESS = 5
 
 
 def lower_priority() -> None:

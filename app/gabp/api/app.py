@@ -9,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 
 from gabp import __version__
+from gabp.api import figures
 from gabp.api.access import Access
 from gabp.api.context import Service
 from gabp.api.metrics import RequestMetrics, new_registry
@@ -32,7 +33,18 @@ from gabp.store.migrations import migrate
 from gabp.store.supervisor import Supervisor
 
 DESCRIPTION = "Upload a table, evolve a back-propagation network on it, watch it learn, and predict."
-SECTIONS = (datasets, jobs, comparisons, models, predictions, deployments, catalogue, inference, health)
+SECTIONS = (
+    datasets,
+    jobs,
+    comparisons,
+    figures,
+    models,
+    predictions,
+    deployments,
+    catalogue,
+    inference,
+    health,
+)
 # Bodies that routes read themselves, which FastAPI therefore does not see.
 UNSEEN = (DatasetRows, PredictRequest, ForecastRequest, InferenceRequest, Problem)
 

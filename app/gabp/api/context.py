@@ -26,6 +26,7 @@ class Service:
         self.database = Database(settings)
         self.models = ModelCache(self.database)
         self.publisher = Publisher(settings, self.database) if settings.broker_url else None
+        self.closing = False  # Ends the event streams, whose clients resume from the next server.
         self._heavy = anyio.CapacityLimiter(HEAVY_AT_ONCE)
 
     def wake_workers(self) -> None:

@@ -14,7 +14,7 @@ from gabp.errors import GabpError
 if TYPE_CHECKING:
     from gabp.settings import ServiceSettings
 
-# Open event streams would otherwise hold up a shutdown without end.
+# A slow client would otherwise hold up a shutdown without end.
 SHUTDOWN_SECONDS = 3
 # A request waits this long for the interpreter each time that a thread reading an upload holds it.
 SWITCH_SECONDS = 0.001
@@ -59,7 +59,13 @@ def serve(options: argparse.Namespace) -> None:
     # After its shutdown Uvicorn raises the signal again, which would turn a clean exit into a failure.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
-    uvicorn.Server(config).run([listener])
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.service.closing = True
+            await super().shutdown(sockets)
+
+    Server(config).run([listener])
 
 
 def work(options: argparse.Namespace) -> None:

@@ -29,5 +29,5 @@ def list_examples() -> Examples:
 def run_example(
     service: CurrentService, name: str, changes: Changes = None, key: IdempotencyKey = None
 ) -> Job:
-    """Store the example's data and queue its job."""
+    """Store the example's data and queue its job. `{"paper": true}` takes the paper's full settings."""
     return catalogue.run_example(service, name, changes, key)

@@ -22,12 +22,18 @@ from gabp.api.cache import Address, Loaded
 from gabp.api.context import Service, service_of
 from gabp.api.parameters import new_router
 from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply, table_download
-from gabp.api.schemas.models import BestInputs, Forecast, ForecastRequest, Predictions, PredictRequest
+from gabp.api.schemas.models import (
+    BestInputs,
+    Forecast,
+    ForecastRequest,
+    OptimizeSubmission,
+    Predictions,
+    PredictRequest,
+)
 from gabp.api.services import predictions
 from gabp.errors import unknown
 from gabp.model.prediction import Prediction
 from gabp.spec.base import parse
-from gabp.spec.optimize import OptimizeRequest
 
 # A few rows through a model up to this size take well under a millisecond, and run on the event loop.
 SMALL_MODEL_BYTES = 4 * 2**20
@@ -124,7 +130,7 @@ def _forecast_reply(loaded: Loaded, steps: Prediction, format: Format) -> Respon
     return _naming(loaded, attachment(table_download(steps.beside(None), "forecast", format)))
 
 
-async def optimize(request: Request, goal: OptimizeRequest) -> Response:
+async def optimize(request: Request, goal: OptimizeSubmission) -> Response:
     """Search for the inputs that minimise, maximise or hit a target."""
     loaded = await _addressed(request)
     return json_reply(await service_of(request).heavy(predictions.optimize_inputs, loaded, goal))

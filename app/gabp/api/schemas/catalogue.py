@@ -18,10 +18,14 @@ class Methods(BaseModel):
 class ExampleInfo(BaseModel):
     name: str
     title: str
+    title_zh: str
     description: str
+    description_zh: str
     credit: str
+    credit_zh: str
     filename: str
     job: dict[str, Any] = Field(description="Its job request, without the dataset.")
+    paper_job: dict[str, Any] = Field(description="The same at the paper's full settings.")
 
 
 class Examples(BaseModel):

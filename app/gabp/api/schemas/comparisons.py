@@ -39,6 +39,6 @@ class ComparisonItem(Resource):
 
 class Comparison(ComparisonItem):
     waiting: str | None = Field(description="Why it is not running.")
-    error: str | None
+    error: str | None = Field(description="The first of its jobs that failed. The results leave those out.")
     jobs: list[ComparisonJob]
     results: ComparisonResults | None

@@ -8,6 +8,7 @@ from gabp.model.model import ModelSummary
 from gabp.model.optimize import Optimum
 from gabp.spec.base import Settings
 from gabp.spec.job import MAX_HORIZON, Task
+from gabp.spec.optimize import OptimizeRequest
 
 
 class ModelItem(Resource):
@@ -60,6 +61,10 @@ class Predictions(BaseModel):
 
 class Forecast(Predictions):
     times: list[float | str] = Field(description="The time of each step.")
+
+
+class OptimizeSubmission(OptimizeRequest):
+    model_config = example(goal="maximize", fixed={"age": 28}, bounds={"cement": [200, 400]})
 
 
 class BestInputs(Optimum):

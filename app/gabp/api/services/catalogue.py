@@ -12,6 +12,7 @@ from gabp.api.schemas.catalogue import ExampleInfo, Examples, MethodInfo, Method
 from gabp.api.schemas.jobs import Job, JobSubmission
 from gabp.api.services.datasets import create_dataset
 from gabp.api.services.jobs import submit_job
+from gabp.errors import InvalidInputError
 from gabp.examples import EXAMPLES
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
@@ -42,11 +43,15 @@ def list_examples() -> Examples:
 def run_example(
     service: Service, name: str, changes: dict[str, Any] | None = None, key: str | None = None
 ) -> Job:
-    """`changes` replace fields of the example's job. Its dataset is stored once and then reused."""
+    """`changes` replace fields of the example's job, and `paper: true` among them takes the paper's settings.
+    The dataset is stored once and then reused."""
     if name not in EXAMPLES:
         raise NotFoundError("example", name)
-    example, changes = EXAMPLES[name], changes or {}
-    job = {**example.job, **changes}
+    example, changes = EXAMPLES[name], dict(changes or {})
+    paper = changes.pop("paper", False)
+    if not isinstance(paper, bool):
+        raise InvalidInputError("paper: Give true or false.", "paper")
+    job = {**(example.paper_job if paper else example.job), **changes}
     if job.get("method") != example.job.get("method"):  # The example's overrides are of its own method.
         job["overrides"] = changes.get("overrides", {})
     parse(JobRequest, job)

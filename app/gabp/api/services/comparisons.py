@@ -16,6 +16,7 @@ from gabp.store import records
 from gabp.store.jobs import job_values
 from gabp.store.records import Paging, Record
 from gabp.store.schema import Status, comparisons, jobs
+from gabp.store.traces import read_trace
 
 
 def submit_comparison(service: Service, request: ComparisonSubmission, key: str | None = None) -> Comparison:
@@ -46,7 +47,7 @@ def get_comparison(service: Service, id: str) -> Comparison:
         waiting = why_waiting(service, connection) if counts["queued"] and not counts["running"] else None
     record = _described(record, counts)
     if record["status"] == "succeeded" and record["results"] is None:
-        record["results"] = _summarise(service, record, runs)
+        record["results"] = _summarise(service, record, [run for run in runs if run["status"] == "succeeded"])
     failed = next((run for run in runs if run["status"] == "failed"), None)
     error = (
         failed and f"{failed['id']} ({failed['arm']}, repeat {failed['repeat']}) failed: {failed['error']}"
@@ -81,7 +82,7 @@ def _status(counts: Counter[str]) -> Status:
         return "running"
     if counts["cancelled"]:
         return "cancelled"
-    return "failed" if counts["failed"] else "succeeded"
+    return "succeeded" if counts["succeeded"] else "failed"  # The results note any runs that failed.
 
 
 def _described(record: Record, counts: Counter[str]) -> Record:
@@ -96,8 +97,11 @@ def _summarise(service: Service, record: Record, runs: list[Record]) -> Record:
     for run in runs:
         with service.database.read() as connection:
             report = Report.model_validate(records.get(connection, jobs, run["id"], "report")["report"])
+            best_losses: dict[str, list[float | None]] = {}
+            for row in read_trace(connection, run["id"], "generations"):
+                best_losses.setdefault(row["stage"], []).append(row["best_loss"])
         rows = job_rows(service, run["id"], "test")
-        results.append(RunResult(run["arm"], run["repeat"], report, rows, run["seconds"]))
+        results.append(RunResult(run["arm"], run["repeat"], report, rows, run["seconds"], best_losses))
     summary = summarise_comparison(ComparisonSpec.model_validate(record["spec"]), results).model_dump(
         mode="json"
     )

@@ -39,7 +39,7 @@ class _Watch:
 
 async def job_events(service: Service, id: str, after: int) -> AsyncIterator[bytes]:
     watch, spoke_at = _Watch(service, id, after), anyio.current_time()
-    while not watch.ended:
+    while not (watch.ended or service.closing):
         try:
             news = await run_in_threadpool(watch.news)
         except UnavailableError:  # The stream stays open: a browser would not try again after a 503.
