@@ -116,7 +116,8 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
 
 
 def _strays(cells: Cells, values: NDArray[Any]) -> Rows:
-    return np.flatnonzero(np.isnan(values) & (cells.kinds > Kind.GAP.value))
+    unread = np.flatnonzero(np.isnan(values))
+    return unread[cells.kinds[unread] > Kind.GAP.value]
 
 
 def _are_long_codes(cells: Cells, values: NDArray[np.float64]) -> bool:

@@ -30,10 +30,11 @@ def read_dates(cells: Cells, order: DateOrder | None) -> tuple[Dates, list[str]]
         example = f"{cells.cite(numbered, 1)} is {dates[numbered[0]].astype('datetime64[D]')}"
         notes.append(f"In column {cells.name!r}, numbers were read as dates (option: types): {example}.")
     places = np.flatnonzero(cells.kinds == Kind.DATE.value)
-    text = narrow(cells.text.gather(places))
+    text = cells.text.gather(places)
     if len(text) and (iso := _read_iso(text)) is not None:
         dates[places] = iso
         return dates, notes
+    text = narrow(text)
     for form in DATE_FORMS:
         if not (found := matches(text, form)).any():
             continue
@@ -64,6 +65,8 @@ def holds_numbered_dates(name: str, numbers: Floats) -> bool:
 def numbered_dates(numbers: Floats) -> Dates:
     """Years (2020), spreadsheet days (43831), 202001, 20200131, and Unix time in seconds or milliseconds."""
     dates = np.full(len(numbers), NO_DATE)
+    if np.isnan(numbers).all():
+        return dates
     whole = numbers == np.floor(numbers)
     for low, high, scale, rest in ((1000, 3000, 10_000, 101), (180_000, 220_000, 100, 1), (1e7, 3e7, 1, 0)):
         found = whole & (numbers >= low) & (numbers < high)
@@ -82,7 +85,9 @@ def _read_iso(text: pl.Series) -> Dates | None:
     form = ISO_FORMATS.get(len(text[0]))
     if form is None or not matches(text, "^[0-9]{4}-").all():
         return None
-    parsed = text.str.replace("T", " ", literal=True).str.to_datetime(form, time_unit="ms", strict=False)
+    parsed = text.str.to_datetime(
+        form.replace(" ", "T") if "T" in text[0] else form, time_unit="ms", strict=False, cache=False
+    )
     return None if parsed.has_nulls() else parsed.to_numpy()
 
 

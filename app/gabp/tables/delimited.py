@@ -15,18 +15,19 @@ from numpy.typing import NDArray
 from gabp.errors import InvalidInputError
 from gabp.tables.grid import Grid, grid_from_frame, grid_from_text
 from gabp.tables.options import ReadLimits, ReadOptions
-from gabp.tables.spelling import classify, is_value, to_floats
+from gabp.tables.spelling import Kind, classify, is_value
 
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a delimiter that no text has
 CANDIDATES = ("\t", ";", ",", "|", "，", "；", SPACES)  # the earlier one wins a tie
 NAMES = {"\t": "tab", SPACES: "space", ",": "comma", ";": "semicolon"}
 SPACES_HANDICAP = 0.25  # spaces also occur inside the cells of other files
-SAMPLE_CHARACTERS = 200_000
+SAMPLE_CHARACTERS = 100_000
 SAMPLE_LINES = 200
-SAMPLE_CELLS = 2000
+SAMPLE_CELLS = 1000
 MOSTLY = 0.8
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\r?\n)', re.IGNORECASE)
+QUOTED_CELL = re.compile(r'(?<![^\s,;|，；])"(?:[^"]|""){0,2000}+"')
 SPACED_CELL = r""""[^"]*"|[0-9]{4}[-/][0-9]+[-/][0-9]+ [0-9]+:[0-9:.]+|\S+(?: [(\[（][^\s0-9]\S*[)\]）])?"""
 
 
@@ -42,8 +43,26 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple
             notes.append(
                 f"Cells were split at each {NAMES.get(delimiter, repr(delimiter))} (option: delimiter)."
             )
+    text = _with_corner(text, delimiter)
     grid = _split_spaces(text, limits) if delimiter == SPACES else _split(text, delimiter, limits)
+    if grid.kinds.shape[1] == 1 and '""' in text:
+        # pandas writes a gap in a single column as "", to tell it from a blank line.
+        grid.kinds[_quoted_blanks(text, len(grid.kinds))] = Kind.GAP
     return replace(grid, delimiter=delimiter), notes
+
+
+def _with_corner(text: str, delimiter: str) -> str:
+    """R quotes the names of its rows, and leaves out the header cell above them."""
+    lines = [re.sub('"[^"]*"', '"', line).strip() for line in text[:SAMPLE_CHARACTERS].split("\n", 3)[:3]]
+    if len(lines) == 3 and all(line.startswith('"') for line in lines) and '"' + delimiter in lines[0]:
+        names, first, second = (line.count(delimiter) for line in lines)
+        if names + 1 == first == second:
+            return f'""{delimiter}{text}'
+    return text
+
+
+def _quoted_blanks(text: str, rows: int) -> NDArray[np.intp]:
+    return np.flatnonzero((_lines(text).head(rows).str.strip_chars() == '""').to_numpy())
 
 
 def _given_delimiter(given: str | None) -> str | None:
@@ -55,8 +74,11 @@ def _given_delimiter(given: str | None) -> str | None:
 
 
 def _sample_lines(text: str) -> list[str]:
-    """From the start and, as a preamble can be long, from the middle."""
-    lines = text[:SAMPLE_CHARACTERS].split("\n")
+    """From the start and, as a preamble can be long, from further on. Quoted cells lose their delimiters."""
+    head = text[:SAMPLE_CHARACTERS]
+    if '"' in head:
+        head = QUOTED_CELL.sub(lambda cell: re.sub(r'[\s,;|，；"]', "", cell[0]) or "-", head)
+    lines = head.split("\n")
     if len(text) > SAMPLE_CHARACTERS and len(lines) > 1:
         lines.pop()
     lines = [line.rstrip("\r") for line in lines if line.strip()]
@@ -68,7 +90,7 @@ def _value_share(cells: list[str]) -> float:
     """How much of the text is in cells that are numbers or dates."""
     text = pl.Series(cells[-SAMPLE_CELLS:], dtype=pl.String)
     lengths = text.str.strip_chars().str.len_chars().to_numpy()
-    return float(lengths[is_value(classify(text, to_floats(text)))].sum() / max(lengths.sum(), 1))
+    return float(lengths[is_value(classify(text)[0])].sum() / max(lengths.sum(), 1))
 
 
 def _find_delimiter(text: str, options: ReadOptions) -> str:
@@ -76,15 +98,13 @@ def _find_delimiter(text: str, options: ReadOptions) -> str:
     lines = _sample_lines(text)
     scores = {ONE_COLUMN: 0.0}
     for delimiter in CANDIDATES:
-        if not any(delimiter in line for line in lines):
+        highest = 2 - SPACES_HANDICAP * (delimiter == SPACES)
+        if max(scores.values()) >= highest or not any(delimiter in line for line in lines):
             continue
         if delimiter == SPACES:
             rows = [re.findall(SPACED_CELL, line) for line in lines]
         else:
-            unquoted = (
-                re.sub('"[^"]*"', lambda cell: re.sub('[,;|\t"]', "", cell[0]), line) for line in lines
-            )
-            rows = [line.split(delimiter) for line in unquoted]
+            rows = [line.split(delimiter) for line in lines]
         counts = Counter(map(len, rows))
         width = max(counts, key=lambda width: (counts[width] * min(width, 3), width))
         if width == 1:
@@ -95,7 +115,10 @@ def _find_delimiter(text: str, options: ReadOptions) -> str:
     best = max(scores, key=scores.__getitem__)
     if best in (",", SPACES):
         # Under a single name, 1,5 and 1 234 are one number each.
-        named_once = best not in lines[0].strip()
+        named_once = best not in lines[0].strip() and not any(
+            best in line.strip() and re.search(r"[^\W\d]", line) and not _value_share([line])
+            for line in lines[:20]
+        )
         if (named_once or options.decimal == best) and _value_share(lines[1:]) > MOSTLY:
             return ONE_COLUMN
     return best
@@ -105,10 +128,7 @@ def _split(text: str, delimiter: str, limits: ReadLimits) -> Grid:
     data = text.encode()
     lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (not text.endswith("\n"))
     limits.check_grid(lines, 1)
-    head = [
-        line.count(delimiter) + 1 for line in _sample_lines(re.sub('"[^"]*"', "x", text[:SAMPLE_CHARACTERS]))
-    ]
-    width = max(head, default=1)
+    width = max((line.count(delimiter) + 1 for line in _sample_lines(text)), default=1)
     limits.check_grid(lines, width)
     # polars is fast, but knows only one-byte delimiters and quotes that are where they should be.
     if delimiter.isascii() and width <= limits.max_columns and not ('"' in text and f'{delimiter} "' in text):

@@ -65,7 +65,7 @@ def _samples_are_columns(grid: Grid, expected: Mapping[str, ColumnType] | None) 
             len(expected) > 1
             and expected_header(grid, expected) is None
             and (row := expected_header(grid.transpose(), expected)) is not None
-            and np.count_nonzero(grid.kinds[:, row]) > 1
+            and int(np.count_nonzero(grid.kinds[:, row])) > 1
         )
     if len(grid.kinds) > 2 * grid.kinds.shape[1] + FEWEST_SAMPLES:
         return False
@@ -76,7 +76,7 @@ def _samples_are_columns(grid: Grid, expected: Mapping[str, ColumnType] | None) 
     if len(columns) <= max(len(rows), FEWEST_SAMPLES - 1) or not is_value(kinds[0, 1:]).all():
         return False
     if len(rows) == 1:
-        return np.count_nonzero(widths) == 1
+        return int(np.count_nonzero(widths)) == 1
     names = grid.texts(rows, columns[0]).to_list()
     # S1, S2, S3 name samples, not quantities.
     stems = {re.sub(r"\d+", "", name) for name in names[1:]}
@@ -107,7 +107,8 @@ def _check_fields(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]
     if len(odd):
         against = f"the header in {grid.name_rows(layout.header)} has" if layout.header else "most rows have"
         raise InvalidInputError(
-            f"There are {grid.fields[odd[0]]} cells in {grid.name_rows(odd[:1])}, but {against} {named}. {advice}",
+            f"There are {grid.fields[odd[0]]} cells in {grid.name_rows(odd[:1])}, "
+            f"but {against} {named}. {advice}",
             "delimiter",
         )
     last = np.flatnonzero(grid.kinds[[*layout.header, rows[0]], :named].any(axis=0))[-1:]
@@ -131,8 +132,8 @@ def _table_columns(
     remarks = ~named & (position > last_full) & (bool(layout.header) | ~is_value(grid.kinds).any(axis=0))
     aside = used & (filled > 0) & (remarks | (past_blank & (expected is None)))
     notes = []
-    if not layout.header and expected and (names := len(expected)) > used.sum() and names <= len(used):
-        used[:] = True  # a column of gaps must not shift the names of the columns after it
+    if not layout.header and expected and (span := position[used][-1] + 1) <= len(expected):
+        used[:span] = True  # a column of gaps must not shift the names of the columns after it
     for column in np.flatnonzero(aside)[:10]:
         row = layout.rows[grid.kinds[layout.rows, column].astype(bool).argmax()]
         example = f"{quoted(grid.texts(row, column)[0])} in {grid.name_rows([row])}"
@@ -155,5 +156,5 @@ def _ends_with_sums(table: Table) -> bool:
             total = np.nansum(column.values[:-1])
             if not np.isclose(total, column.values[-1], rtol=1e-6, atol=0):
                 return False
-        sums += np.count_nonzero(np.nan_to_num(column.values[:-1])) > 3
+        sums += int(np.count_nonzero(np.nan_to_num(column.values[:-1]))) > 3
     return sums > 1

@@ -15,10 +15,40 @@ from gabp.tables.spelling import Kind, classify, to_floats
 
 Rows = NDArray[np.intp]
 
+FEW_CELLS = 1000
+SHORTEST_PIECE = 1000  # on average; shorter ones are quicker to join than to search
+
+
+class Pieces:
+    """One long series, left in the pieces that polars read it in: joining them takes as long as reading."""
+
+    def __init__(self, parts: Sequence[pl.Series]) -> None:
+        self.chunks = [chunk for part in parts for chunk in part.get_chunks() if len(chunk)]
+        if sum(map(len, self.chunks)) < SHORTEST_PIECE * len(self.chunks):
+            self.chunks = [pl.concat(self.chunks, rechunk=True)]
+        self.starts = np.cumsum([0, *map(len, self.chunks)])
+
+    def gather(self, positions: Rows) -> pl.Series:
+        """An absent cell is the empty string."""
+        if len(positions) <= FEW_CELLS:
+            # polars' own gather first goes over the whole piece.
+            chunks = np.searchsorted(self.starts, positions, side="right") - 1
+            places = zip(chunks.tolist(), (positions - self.starts[chunks]).tolist(), strict=True)
+            return pl.Series([self.chunks[chunk][index] or "" for chunk, index in places], dtype=pl.String)
+        if (np.diff(positions) < 0).any():
+            order = np.argsort(positions)
+            return self.gather(positions[order]).gather(np.argsort(order))
+        bounds = np.searchsorted(positions, self.starts)
+        parts = [
+            self.chunks[chunk].gather(positions[bounds[chunk] : bounds[chunk + 1]] - self.starts[chunk])
+            for chunk in np.flatnonzero(np.diff(bounds))
+        ]
+        return pl.concat(parts, rechunk=True).fill_null("")
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    text: pl.Series  # all cells, one column after another; `strides` finds a cell
+    text: Pieces  # all cells, one column after another; `strides` finds a cell
     strides: tuple[int, int]
     kinds: NDArray[np.uint8]  # (rows, columns)
     numbers: NDArray[np.float64]  # (rows, columns); NaN unless the cell is a plain number
@@ -31,7 +61,7 @@ class Grid:
     def texts(self, rows: Any, columns: Any) -> pl.Series:
         """The cells at `rows` and `columns`, which broadcast like NumPy indices."""
         positions = np.asarray(rows) * self.strides[0] + np.asarray(columns) * self.strides[1]
-        return self.text.gather(positions.ravel()).fill_null("")
+        return self.text.gather(positions.ravel())
 
     def row_text(self, row: int) -> list[str]:
         cells = self.texts(row, np.arange(self.kinds.shape[1]))
@@ -97,14 +127,13 @@ class Cells:
 
 
 def grid_from_text(text: pl.Series, shape: tuple[int, int]) -> Grid:
-    return _grid(text, to_floats(text), np.zeros(len(text), bool), shape)
+    return _grid([text], to_floats(text), np.zeros(len(text), bool), shape)
 
 
 def grid_from_frame(frame: pl.DataFrame) -> Grid:
     """`frame` has only string columns, which polars reads side by side."""
     numbers = frame.select(pl.all().cast(pl.Float64, strict=False)).to_numpy(order="fortran", writable=True)
-    text = pl.concat(frame.get_columns(), rechunk=True)
-    return _grid(text, numbers.ravel(order="F"), np.zeros(len(text), bool), frame.shape)
+    return _grid(frame.get_columns(), numbers.ravel(order="F"), np.zeros(numbers.size, bool), frame.shape)
 
 
 def grid_from_values(columns: Sequence[Sequence[Any]]) -> Grid:
@@ -114,7 +143,7 @@ def grid_from_values(columns: Sequence[Sequence[Any]]) -> Grid:
     words = pl.Series([None if type(cell) is float else _spell(cell) for cell in cells], dtype=pl.String)
     text = floats.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null(words).rechunk()
     numbers = to_floats(text)
-    return _grid(text, numbers, floats.is_not_null().to_numpy(), (len(columns[0]), len(columns)))
+    return _grid([text], numbers, floats.is_not_null().to_numpy(), (len(columns[0]), len(columns)))
 
 
 def grid_from_rows(rows: Sequence[Sequence[Any]]) -> Grid:
@@ -132,9 +161,12 @@ def _spell(cell: Any) -> str | None:
 
 
 def _grid(
-    text: pl.Series, numbers: NDArray[np.float64], stored: NDArray[np.bool_], shape: tuple[int, int]
+    parts: list[pl.Series], numbers: NDArray[np.float64], stored: NDArray[np.bool_], shape: tuple[int, int]
 ) -> Grid:
-    kinds = classify(text, numbers)
+    text = Pieces(parts)
+    kinds = np.full(len(numbers), Kind.NUMBER, np.uint8)
+    odd = np.flatnonzero(~np.isfinite(numbers))
+    kinds[odd], numbers[odd] = classify(text.gather(odd))
     return Grid(
         text,
         strides=(1, shape[0]),

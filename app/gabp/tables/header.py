@@ -13,6 +13,7 @@ from gabp.tables.spelling import UNIT, Kind
 MOST_HEADER_ROWS = 3
 SEARCHED_ROWS = 100
 LABEL = r"[:：=]$"  # as in "Exported by:"
+MISTYPED = r"(^|[ <>~≈约])-?[0-9.,]+\??$"
 UNIT_CELL = re.compile(rf"[(\[（【].*[)\]）】]|{UNIT}|[-—/1AC]|单位|(?i:yyyy.*|.*yyyy)")
 
 
@@ -71,8 +72,13 @@ def find_header(shapes: RowShapes, above: Rows) -> list[int]:
         for row in above[heads & (values == 0)].tolist()
         if shapes.clashes[row] > 1 or (_has_words(shapes, row) and not shapes.recurs(row))
     ]
+    # Under the one name of a single column, "about 5" is a mistyped value.
+    while (
+        len(worded) > 1 and shapes.usual_width == 1 and shapes.starts_with(np.array(worded[-1:]), MISTYPED)[0]
+    ):
+        worded.pop()
     wide = [row for row in worded if shapes.wide[row]]
-    mixed = above[heads & (values > 0) & (clashes >= values) & shapes.wide[above]].tolist()
+    mixed: list[int] = above[heads & (values > 0) & (clashes >= values) & shapes.wide[above]].tolist()
     if mixed and (not wide or shapes.width[mixed[-1]] > shapes.width[wide[-1]]):
         return mixed[-1:]
     rows = (wide or worded)[-1:]

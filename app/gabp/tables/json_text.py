@@ -6,8 +6,8 @@ from typing import Any
 
 from gabp.errors import InvalidInputError
 
-JSON_START = re.compile(r'\s*(?:```\w*\s*)?(?=\{\s*["}]|\[\s*(?:[\[{\]"]|-?[0-9][0-9.eE+-]*\s*,))')
-BETWEEN_VALUES = re.compile(r"[\s,`]*")
+JSON_START = re.compile(r'(?:\s|```\w*+|//.*+)*+(?=\{\s*["}]|\[\s*(?:[\[{\]"]|-?[0-9][0-9.eE+-]*\s*,))')
+BETWEEN_VALUES = re.compile(r"(?:[\s,`]|//.*)*+")
 
 
 def json_rows(text: str, start: int) -> list[Any]:

@@ -37,6 +37,9 @@ def read_labels(cells: Cells, mend_slips: bool) -> tuple[Column, list[str]]:
             notes.append(f"In column {cells.name!r}, {words} was {decision}.")
     for position in np.flatnonzero(gaps):
         cleaned[position] = ""
+    # Excel writes TRUE, Python True and JSON true; a model trained on one must know the others.
+    if all(label.lower() in ("true", "false", "") for label in cleaned):
+        cleaned = [label.lower() for label in cleaned]
     if mend_slips and len(cleaned) <= MOST_CLASSES:
         meant, slip_notes = _slips(cells.name, cleaned, np.bincount(codes).tolist())
         cleaned = [meant.get(label, label) for label in cleaned]

@@ -63,7 +63,8 @@ def find_layout(grid: Grid, options: ReadOptions, expected: Mapping[str, ColumnT
     kept = rows[~(repeats | remarks | totals)]
     if not len(kept):
         raise _no_rows(options)
-    blank = kept[0] + np.flatnonzero(shapes.width[kept[0] : kept[-1]] == 0)
+    top = header[-1] if header else kept[0]
+    blank = top + np.flatnonzero(shapes.width[top : kept[-1]] == 0)
     left_out = (
         (used[used < (header[0] if header else rows[0])], "above the table (option: header_row)"),
         (rows[repeats], "where the header is repeated"),
@@ -187,7 +188,8 @@ def _split_header(shapes: RowShapes, rows: Rows) -> tuple[list[int], Rows]:
 
 
 def _continues_header(shapes: RowShapes, row: int) -> bool:
-    return bool(shapes.clashes[row] > shapes.values[row] and is_units_row(shapes.grid, row))
+    worded = shapes.values[row] < max(shapes.clashes[row], shapes.valued.any())
+    return bool(worded and is_units_row(shapes.grid, row))
 
 
 def _without_titles(shapes: RowShapes, rows: Rows) -> Rows:
@@ -218,6 +220,6 @@ def _repeats(shapes: RowShapes, rows: Rows, header: list[int]) -> NDArray[np.boo
 
 def _footer(shapes: RowShapes, rows: Rows) -> NDArray[np.bool_]:
     """Closing rows that are all words, where several columns should have values."""
-    worded = (shapes.values[rows] == 0) & (shapes.clashes[rows] > 1)
+    worded: NDArray[np.bool_] = (shapes.values[rows] == 0) & (shapes.clashes[rows] > 1)
     closing: NDArray[np.bool_] = np.logical_and.accumulate((worded | ~shapes.wide[rows])[::-1])[::-1]
     return worded & closing

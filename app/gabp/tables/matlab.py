@@ -119,7 +119,7 @@ def _load(data: bytes, limits: ReadLimits) -> tuple[Variables, list[str]]:
     try:
         _check_elements(memoryview(data)[HEADER_BYTES:], "<" if data[126:128] == b"IM" else ">", limits)
         with warnings.catch_warnings(action="ignore"):
-            contents = loadmat(io.BytesIO(data))
+            contents = loadmat(io.BytesIO(data))  # type: ignore[arg-type]
         arrays = [
             pair for name, value in contents.items() if name[:2] != "__" for pair in _arrays(name, value)
         ]

@@ -12,7 +12,7 @@ from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.options import DecimalMark
 from gabp.tables.spelling import CURRENCY, FOOTNOTE, SUFFIX, UNIT, Kind, matches, narrow, to_floats
 
-SAMPLED_CELLS = 20_000
+SAMPLED_CELLS = 1000
 FEW_VALUES = 10  # a column with more different numbers than this is not a set of classes
 
 WITH_POINT = r"^[-+]?([0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|[1-9][0-9]{0,2}(,[0-9]{2})*(,[0-9]{3})+(\.[0-9]*)?)$"
@@ -70,28 +70,39 @@ class Spelled:
             return "." if points else None
         # One mistyped 3,5 must not turn a column of 1.234 into thousands.
         doubtful = self.doubtful_points.sum()
-        return "," if not doubtful or (commas > 1 and commas * 10 >= doubtful) else None
+        both_marks = matches(self.digits.filter(self.comma_only), r"\.").any()
+        return "," if both_marks or not doubtful or (commas > 1 and commas * 10 >= doubtful) else None
 
 
 def _written(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    return (kinds == Kind.NUMBER.value) | (kinds == Kind.MEASURE.value)
+    return (kinds >= Kind.NUMBER.value) & (kinds <= Kind.MEASURE.value)
 
 
 def find_decimals(grid: Grid, rows: Rows, given: DecimalMark | None) -> Decimals:
     if given:
         return Decimals(given, given=True)
-    sample = rows[:: 1 + len(rows) * grid.kinds.shape[1] // SAMPLED_CELLS]
+    sample = rows[:: 1 + len(rows) // max(SAMPLED_CELLS // grid.kinds.shape[1], 5)]
     row, column = np.nonzero(_written(grid.kinds[sample]) & ~grid.stored[sample])
-    return Decimals(Spelled(grid.texts(sample[row], column)).shown_mark() if len(row) else None)
+    text = grid.texts(sample[row], column)
+    if grid.delimiter == "," and not np.isnan(grid.numbers[sample[row], column]).any():
+        return Decimals("." if matches(text, r"\.").any() else None)
+    return Decimals(Spelled(text).shown_mark() if len(row) else None)
 
 
 def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64], list[str]]:
     """NaN where a cell is no number. The notes apply if the column is taken as numbers."""
-    written = _written(cells.kinds) & ~cells.stored
     values = cells.numbers
     points_doubted = decimals.mark == "," or (decimals.mark is None and cells.grid.delimiter == ";")
-    if not written.any() or not (points_doubted or np.isnan(values[written]).any()):
+    if not points_doubted and not _written(cells.kinds[np.isnan(values)]).any():
         return values, []
+    written = _written(cells.kinds) & ~cells.stored
+    if not written.any():
+        return values, []
+    if decimals.mark == "," and not cells.text.str.contains(".", literal=True).any():
+        # Most files with decimal commas have nothing else to take apart.
+        plain = to_floats(cells.text.str.replace(",", ".", literal=True))
+        if np.isfinite(plain[written]).all():
+            return np.where(written, plain, values), []
     places = np.flatnonzero(written)
     spelled = Spelled(cells.text.gather(places))
     mark = _column_mark(cells, places, spelled, decimals)
@@ -100,7 +111,7 @@ def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64],
     values[places] = read if decimals.given else np.where(np.isnan(read), other, read)
 
     notes = []
-    grouped = spelled.doubtful_points if mark == "," else spelled.doubtful_commas
+    grouped = matches(spelled.digits, r"\." if mark == "," else ",") & ~np.isnan(read)
     for found, decision in (
         (grouped, "marks between thousands were dropped (option: decimal)"),
         (

@@ -1,11 +1,14 @@
 """A user's file as a table. What the file is follows from its content, whatever it is called."""
 
 import codecs
+import io
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 
 import chardet
+from pydantic import Field
 
 from gabp.errors import InvalidInputError
 from gabp.tables.delimited import read_delimited
@@ -14,11 +17,11 @@ from gabp.tables.json_text import JSON_START, json_rows
 from gabp.tables.names import GENERATED_NAME, encodable, generated_name, quoted, unique_names
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
 from gabp.tables.records import table_from_rows
-from gabp.tables.table import ColumnType, Table
+from gabp.tables.table import ColumnType, Table, match_name
 from gabp.tables.workbook import COMPOUND_START, ZIP_START, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-INSPECTED = 200_000
+INSPECTED = 20_000
 FORMATS = "Use CSV or other delimited text, xlsx, xls, ods, MAT or JSON."
 MATLAB_START = re.compile(rb"MATLAB \d\.\d MAT-file")
 MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta|head)|%PDF-|# Created by Octave", re.IGNORECASE)
@@ -49,18 +52,56 @@ def read_table(
     return _noted(extract_table(grid, options, limits, expected), notes + split_notes)
 
 
+def read_table_pair(
+    inputs: tuple[bytes, str],
+    targets: tuple[bytes, str],
+    options: ReadOptions = DEFAULT_OPTIONS,
+    limits: ReadLimits = DEFAULT_LIMITS,
+) -> Table:
+    """Two files, each as its bytes and its name, side by side. The options apply to both; `types` and the
+    limits refer to the joined table."""
+    first = read_table(*inputs, _PartOptions(**options.model_dump()), limits)
+    try:
+        second = read_table(*targets, _PartOptions(**options.model_dump(), before=first.names), limits)
+    except InvalidInputError as error:
+        raise type(error)(f"Targets file: {error}", error.field) from error
+    table = join_tables(first, second)
+    options.settled_types(table.names, None)  # refuses a name that neither file has
+    limits.check_shape(table.rows, len(table.columns))
+    return table
+
+
+class _PartOptions(ReadOptions):
+    """For a file whose columns will follow those named `before`."""
+
+    before: list[str] = Field([])
+
+    def settled_types(
+        self, names: list[str], expected: Mapping[str, ColumnType] | None
+    ) -> dict[str, ColumnType]:
+        joined = _joined_names(self.before, names)[0]
+        own = dict(zip(joined[len(self.before) :], names, strict=True))
+        found = {match_name(name, joined): type for name, type in self.types.items()}
+        return {name: found[final] for final, name in own.items() if final in found}
+
+
+def _joined_names(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:
+    renumbered = [
+        generated_name(position) if first and GENERATED_NAME.fullmatch(name) else name
+        for position, name in enumerate(second, len(first))
+    ]
+    return unique_names(first + renumbered)
+
+
 def join_tables(inputs: Table, targets: Table) -> Table:
     """Side by side. Columns that had no name are numbered on from the inputs."""
     if inputs.rows != targets.rows:
         raise InvalidInputError(
-            f"The inputs have {inputs.rows:,} rows but the targets have {targets.rows:,}. Check both files for "
-            "blank rows, a header that was read as data, and samples that are columns (option: transpose)."
+            f"The inputs have {inputs.rows:,} rows but the targets have {targets.rows:,}. "
+            "Check both files for blank rows, a header that was read as data, and samples that are columns "
+            "(option: transpose)."
         )
-    written = [
-        generated_name(position) if GENERATED_NAME.fullmatch(name) else name
-        for position, name in enumerate(targets.names, len(inputs.columns))
-    ]
-    names, notes = unique_names(inputs.names + written)
+    names, notes = _joined_names(inputs.names, targets.names)
     columns = zip(inputs.columns + targets.columns, names, strict=True)
     added = ", ".join(map(repr, names[len(inputs.columns) :]))
     notes = [*(f"Targets file: {note}" for note in targets.notes), f"The targets file gave {added}.", *notes]
@@ -71,11 +112,17 @@ def _noted(table: Table, notes: list[str]) -> Table:
     return replace(table, notes=(*notes, *table.notes))
 
 
+def _telling_lines(data: bytes) -> bytes:
+    """Among thousands of numbers, a few words are too few to tell the encoding. UTF-16 has NUL all over."""
+    if data.isascii() or data.count(0, 0, INSPECTED) * 20 > min(len(data), INSPECTED):
+        return data[:INSPECTED]
+    lines = (line for line in io.BytesIO(data) if not line.isascii())
+    return b"".join(islice(lines, 1000)).replace(b"\0", b"")
+
+
 def _decode(data: bytes, filename: str, given: str | None) -> tuple[str, list[str]]:
     subject = quoted(filename, 100) if filename else "The file"
-    # The first Chinese word can come late in a long file.
-    inspected = INSPECTED if data[INSPECTED:].isascii() else len(data)
-    encoding = given or chardet.detect(data, max_bytes=inspected, include_encodings=ENCODINGS)["encoding"]
+    encoding = given or chardet.detect(_telling_lines(data), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InvalidInputError(f"{subject} is not a table. {FORMATS}")
     try:
@@ -90,8 +137,10 @@ def _decode(data: bytes, filename: str, given: str | None) -> tuple[str, list[st
         raise InvalidInputError(
             f"Unknown encoding {quoted(encoding)}. Try utf-8 or gbk.", "encoding"
         ) from error
+    if given or "\0" in text:
+        text = encodable(text).replace("\0", "")
     # Old DOS programs end a file with Ctrl-Z.
-    text = (encodable(text) if given else text).replace("\0", "").removeprefix("\ufeff").removesuffix("\x1a")
+    text = text.removeprefix("\ufeff").removesuffix("\x1a")
     head = text[:10_000]
     if len(CONTROL.findall(head)) * 50 > len(head):
         raise InvalidInputError(f"{subject} is not a table. {FORMATS}")

@@ -120,7 +120,7 @@ def _check_single(values: Sequence[Any], place: str) -> None:
 
 def _lists(rows: Sequence[Any], limits: ReadLimits) -> list[Sequence[Any]]:
     """A list of bare values is one column."""
-    lists = [row if isinstance(row, list | tuple) else [row] for row in rows]
+    lists: list[Sequence[Any]] = [row if isinstance(row, list | tuple) else [row] for row in rows]
     for number, row in enumerate(rows, 1):
         if isinstance(row, Mapping) or isinstance(row, list | tuple) != isinstance(rows[0], list | tuple):
             raise InvalidInputError(f"Rows must be all objects or all lists; see row {number}.", "rows")

@@ -65,7 +65,7 @@ class RowShapes:
         return usual
 
     def starts_with(self, rows: Rows, pattern: str) -> NDArray[np.bool_]:
-        return matches(self.grid.first_texts(rows), pattern)
+        return matches(self.grid.first_texts(rows), pattern) if len(rows) else np.zeros(0, bool)
 
     def recurs(self, row: int) -> bool:
         """Whether the words of `row` are categories that the rows of data below it have too."""
@@ -80,7 +80,7 @@ class RowShapes:
     def notes_among(self, rows: Rows) -> NDArray[np.bool_]:
         width, values, clashes = self.width[rows], self.values[rows], self.clashes[rows]
         narrow = width * 2 < self.usual_width
-        found = narrow & ((clashes > 0) | ((values == 0) & (width == 1)))
+        found: NDArray[np.bool_] = narrow & ((clashes > 0) | ((values == 0) & (width == 1)))
         found |= (width == 1) & (clashes == 1) & (self.usual_width > 1)
         unsure = np.flatnonzero((values == 0) & ((clashes > 0) | (width < self.usual_width)))
         found[unsure] |= self.starts_with(rows[unsure], NOTE)
@@ -93,6 +93,8 @@ class RowShapes:
         kinds = self.grid.kinds
         for column in np.flatnonzero((kinds[rows[-SAMPLED_ROWS:]] != Kind.EMPTY).any(axis=0))[:2]:
             worded = np.flatnonzero((kinds[:, column][rows] == Kind.WORD.value) & (self.values[rows] > 0))
+            if not len(worded):
+                continue
             labels = self.grid.texts(rows[worded], column).str.strip_chars()
             total, statistic = matches(labels, TOTAL), matches(labels, STATISTIC)
             if self.valued[column]:
@@ -110,4 +112,4 @@ class RowShapes:
 
 
 def _count(cells: NDArray[np.bool_]) -> NDArray[np.int32]:
-    return cells.sum(axis=1, dtype=np.int32)
+    return np.asarray(cells.sum(axis=1, dtype=np.int32))

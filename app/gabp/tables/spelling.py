@@ -1,5 +1,6 @@
 """How people spell numbers, dates, units and gaps, and which of these a cell looks like."""
 
+import re
 from enum import IntEnum
 
 import numpy as np
@@ -37,12 +38,15 @@ _DIGITS = (
 )
 _SIGNED = rf"'?[-+]?\s*{CURRENCY}?\s*-?{_DIGITS}"
 NUMBER = rf"^({_SIGNED}(\s*(%|{CURRENCY})|-)?\s*{FOOTNOTE}?|{CURRENCY}?\({_SIGNED}%?\))$"
+COMMA_DECIMAL = "^-?[0-9]+,[0-9]+$"
 MEASURE = rf"^{_SIGNED}\s*{SUFFIX}$"
 
 _UNIT = (
     r"([kMGmcdnµμuh]?(m|g|s|l|L|N|Pa|pa|J|W|w|Wh|wh|V|Hz|mol|bar|Ω|Nm)|[mkµμ]A|t|h|hr|min|sec|d|days?|years?|yr|K"
     r"|°[CF]?|℃|℉|㎡|deg ?[CF]?|rad|rpm|rev|r|ppm|ppb|psi|ft|in|lbs?|mph|dB|lx|hp|pcs|k?cal|(wt|vol|at)?\.?%|‰"
-    r"|USD|EUR|CNY|RMB|GBP|units?|[$€£¥]|[万亿]?(元|吨|人|台|辆|件|个)|[千毫厘微]?[米克升]|公里|公斤|度|秒|分钟|小时|天|年|岁|次)"
+    r"|USD|EUR|CNY|RMB|GBP|units?|[$€£¥]|[万亿]?(元|吨|人|台|辆|件|个)"
+    r"|[千毫厘微]?[米克升]"
+    r"|公里|公斤|度|秒|分钟|小时|天|年|岁|次)"
     r"\^?-?[123²³]?"
 )
 UNIT = rf"{_UNIT}([/·*. ]{_UNIT})*"
@@ -61,6 +65,7 @@ _TIME = (
     r"(?::?(?P<second>[0-9]{1,2}(?:[.,][0-9]+)?)秒?)?\s*(?P<half>[ap]m)?"
     r"\s*(?:z|utc|gmt)?(?:(?P<zone_hour>[-+][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?"
 )
+ISO_DATE = "^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
 # In the form with `first`, only the whole column tells which part is the day.
 DATE_FORMS = tuple(
     f"(?i)^{form}$"
@@ -83,44 +88,55 @@ _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | {"
 
 def narrow(text: pl.Series) -> pl.Series:
     """Full-width characters as ASCII. NFKC would also turn 10² into 102."""
+    if not matches(text, "[^ -~]|^ | $").any():
+        return text
     text = text.str.strip_chars(PADDING)
-    return text.str.replace_many(_NARROW) if text.str.contains(r"[！-～−–。]").any() else text
+    return text.str.replace_many(_NARROW) if matches(text, "[！-～−–。]").any() else text
 
 
 def matches(text: pl.Series, pattern: str) -> NDArray[np.bool_]:
-    return text.str.contains(pattern).fill_null(False).to_numpy()
+    if not len(text):
+        return np.zeros(0, bool)
+    found = text.str.contains(pattern)
+    return (found.fill_null(False) if found.has_nulls() else found).to_numpy()
 
 
 def to_floats(text: pl.Series) -> NDArray[np.float64]:
     return text.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
-def classify(text: pl.Series, numbers: NDArray[np.float64]) -> NDArray[np.uint8]:
-    """The kind of each cell. `numbers` is `to_floats(text)`; it gains the numbers that were only padded,
-    and loses the infinite ones."""
-    kinds = np.full(len(text), Kind.NUMBER, np.uint8)
-    odd = np.flatnonzero(~np.isfinite(numbers))
-    cells = narrow(text.gather(odd).fill_null(""))
+def classify(cells: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """The kind of each cell, and its value if it is a plain, finite number but for padding or width."""
+    kinds, numbers = np.full(len(cells), Kind.WORD, np.uint8), np.full(len(cells), np.nan)
+    odd = np.arange(len(cells))
+    # Whole columns are spelled in these ways, so they go before the slower steps.
+    for kind, pattern in ((Kind.NUMBER, COMMA_DECIMAL), (Kind.DATE, ISO_DATE)):
+        odd, cells = _mark(kinds, odd, cells, matches(cells, pattern), kind)
+    cells = narrow(cells)
     retried = to_floats(cells)
     plain = np.isfinite(retried)
     numbers[odd] = np.where(plain, retried, np.nan)
-    odd, cells = odd[~plain], cells.filter(~plain)
+    odd, cells = _mark(kinds, odd, cells, plain, Kind.NUMBER)
     for kind, pattern in (
-        (Kind.NUMBER, r"^-?[0-9]+,[0-9]+$"),
         (Kind.EMPTY, f"^$|{RULE}"),
         (Kind.GAP, GAP),
-        (Kind.WORD, "^[^0-9]*$"),
+        (Kind.WORD, "^[^0-9]*$|^[A-Za-z]{1,2}[^A-Za-z]|^[一-龥]"),
         (Kind.NUMBER, NUMBER),
-        *((Kind.DATE, form) for form in DATE_FORMS),
+        (Kind.DATE, re.sub("P<[a-z_]+>", ":", "|".join(DATE_FORMS))),
         (Kind.MEASURE, MEASURE),
     ):
-        if not len(odd):
-            break
-        found = matches(cells, pattern)
-        kinds[odd[found]] = kind
-        odd, cells = odd[~found], cells.filter(~found)
-    kinds[odd] = Kind.WORD
-    return kinds
+        odd, cells = _mark(kinds, odd, cells, matches(cells, pattern), kind)
+    return kinds, numbers
+
+
+def _mark(
+    kinds: NDArray[np.uint8], places: NDArray[np.intp], cells: pl.Series, found: NDArray[np.bool_], kind: Kind
+) -> tuple[NDArray[np.intp], pl.Series]:
+    """Gives the cells that were `found` their kind, and returns the others."""
+    if not found.any():
+        return places, cells
+    kinds[places[found]] = kind
+    return places[~found], cells.filter(~found)
 
 
 def is_value(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from gabp.errors import GabpError, InvalidInputError, unknown
+from gabp.errors import GabpError, InvalidInputError, TooLargeError, unknown
 from gabp.tables.grid import Grid, grid_from_rows
 from gabp.tables.names import listed, quoted
-from gabp.tables.options import ReadLimits, ReadOptions
+from gabp.tables.options import SPARE_LINES, ReadLimits, ReadOptions
 from gabp.tables.spelling import is_value
 from gabp.tables.table import match_name
 
@@ -94,9 +94,7 @@ def _check_archive(data: bytes, limits: ReadLimits) -> bool:
         limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
         names = archive.namelist()
         if "content.xml" not in names and not any(name.lower().startswith("xl") for name in names):
-            raise InvalidInputError(
-                "This is a zip archive but no workbook. Unpack it and use the table inside."
-            )
+            raise InvalidInputError("This is a zip archive, not a workbook. Unpack it first.")
         for name in names:
             if "worksheets/" in name and name.endswith(".xml"):
                 _check_extent(archive, name, limits)
@@ -104,21 +102,21 @@ def _check_archive(data: bytes, limits: ReadLimits) -> bool:
 
 
 def _check_extent(archive: zipfile.ZipFile, name: str, limits: ReadLimits) -> None:
-    """calamine sets aside memory for the whole rectangle, and one stray cell at XFD1048576 ends the process."""
-    rows = columns = 0
+    """calamine takes memory for the whole rectangle, so one stray cell at XFD1048576 ends the process."""
+    letters, rows = b"", 0
     with archive.open(name) as sheet:
         rest = b""
         while chunk := sheet.read(CHUNK_BYTES):
             chunk, rest = rest + chunk, chunk[-200:]
-            if cells := FILLED_CELL.findall(chunk):
-                letters, numbers = (
-                    max(set(part), key=lambda text: (len(text), text)) for part in zip(*cells)
+            cells = FILLED_CELL.findall(chunk)
+            letters = max({letters, *(cell[0] for cell in cells)}, key=lambda text: (len(text), text))
+            rows = max(rows, *(int(number) for number in {b"0", *(cell[1] for cell in cells)}))
+            columns = sum((code - 64) * 26**place for place, code in enumerate(letters[::-1]))
+            if (rows - SPARE_LINES) * columns > limits.max_cells:
+                raise TooLargeError(
+                    f"A sheet reaches as far as cell {letters.decode()}{rows}; the limit (max_cells) is "
+                    f"{limits.max_cells:,} cells. Delete any stray cells far from the table."
                 )
-                rows = max(rows, int(numbers))
-                columns = max(
-                    columns, sum((code - 64) * 26**place for place, code in enumerate(letters[::-1]))
-                )
-                limits.check_cells(rows * columns // 2)
 
 
 @contextmanager

@@ -47,6 +47,13 @@ def _inert(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) and not is_number else text
 
 
+class _AllDigits(float):
+    """XlsxWriter formats numbers to 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
 def _write_workbook(table: Table) -> bytes:
     import xlsxwriter
 
@@ -67,7 +74,7 @@ def _write_workbook(table: Table) -> bytes:
             cells = zip((present + 1).tolist(), values.tolist(), strict=True)
             if column.type == "number":
                 for row, value in cells:
-                    sheet.write_number(row, position, value)
+                    sheet.write_number(row, position, _AllDigits(value))
             elif column.type == "text":
                 for row, value in cells:
                     sheet.write_string(row, position, column.labels[value])
