@@ -107,7 +107,14 @@ _EXAMPLES = (
         "follows Qi Xiang and Zhang Xinguang, whose table was not available.",
         credit_zh="仿真数据：球头铣刀残留高度、虚构的撕裂项和噪声。案例参照祁翔、张心光，未能获得原文数据。",
         filename="milling-simulated.csv",
-        job={"target": "ra_um", "method": "rate-ga-bp", "split": {"test_rows": [4, 9]}, "seed": 1},
+        job={
+            "target": "ra_um",
+            "method": "rate-ga-bp",
+            "split": {"test_rows": [4, 9]},
+            "seed": 1,
+            # The paper gives no size. Two units have 15 weights, for 14 training rows.
+            "overrides": {"network": {"hidden": [2]}},
+        },
     ),
 )
 

@@ -75,4 +75,7 @@ class ComparisonSpec(Settings):
     repeats: int
     level: float
     arms: tuple[Arm, ...]
+    request: ComparisonRequest = Field(
+        description="As it was asked, with its seed: it repeats the comparison."
+    )
     notes: tuple[str, ...] = ()

@@ -155,8 +155,12 @@ def plan_comparison(
         raise InvalidInputError("A comparison needs test rows, and this split leaves none.", "split")
     contenders = _contenders(request)
     seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    # A caller's subclass may carry fields of its own.
+    request = ComparisonRequest(
+        **{name: getattr(request, name) for name in ComparisonRequest.model_fields} | {"seed": seed}
+    )
     methods = {one.method for one in contenders.values()} | ({PLAIN} if request.controls else set())
-    question = {name: getattr(request, name) for name in Question.model_fields} | {"seed": seed}
+    question = {name: getattr(request, name) for name in Question.model_fields}
     planner = _Planner(table, test_table, question, _shared_overrides(request, methods))
 
     plans = {label: planner.plan(label, one) for label, one in contenders.items()}
@@ -189,6 +193,7 @@ def plan_comparison(
         repeats=request.repeats,
         level=request.level,
         arms=arms,
+        request=request,
         notes=first.notes,
     )
     # Repeat by repeat, so that the runs finished at any time are paired.
