@@ -55,3 +55,10 @@ def export(model: "Model", format: str, name: str = DEFAULT_NAME) -> Export:
         raise unknown("format", format, FORMATS, "format")
     _, suffix, media_type, module = FORMATS[format]
     return Export(import_module(f"{__name__}.{module}").write(model, name), name + suffix, media_type)
+
+
+def formats_for(model: "Model") -> list[str]:
+    """The formats that this model can take."""
+    from gabp.model.exports.equations import is_single
+
+    return [format for format in FORMATS if is_single(model) or format not in ("weights", "formula")]
