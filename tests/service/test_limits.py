@@ -11,7 +11,7 @@ import pytest
 from gabp.api.bodies import MAX_DEPTH, parse_json
 from gabp.errors import InvalidInputError
 from support.server import Server
-from support.service_cases import QUICK, curve_csv, searching
+from support.service_cases import QUICK, curve_csv, searching, wide_csv
 
 MEGABYTE = 2**20
 
@@ -64,7 +64,9 @@ def test_a_body_of_unstated_length_is_cut_off(capped):
         (lambda: b"[" * 10**7, 422, "nested"),
         (lambda: b'{"rows":[' + b"[]," * 10**7 + b"[]]}", 413, "objects and lists"),
         (lambda: b'{"rows":[' + b'{"a":1,"b":2},' * 100_000 + b"{}]}", 413, "max_prediction_rows"),
-        (lambda: b'{"rows":[' + b"1," * 15_000_000 + b"1]}", 413, "limit"),
+        (lambda: b'{"rows":[' + b"1," * 15_000_000 + b"1]}", 413, "values"),
+        (lambda: b'{"rows":[' + b"1," * 2_900_000 + b"1]}", 422, "rows.0"),
+        (lambda: b'{"rows":[{' + b",".join(b'"%d":0' % n for n in range(500_000)) + b"}]}", 422, "lacks"),
     ],
 )
 def test_json_past_its_limits(capped, body, status, said):
@@ -72,8 +74,14 @@ def test_json_past_its_limits(capped, body, status, said):
     assert (answer[0], said in answer[1]) == (status, True), answer
 
 
+def test_a_setting_with_very_many_wrong_values(capped):
+    for count, status in ((49_000, 422), (2_000_000, 413)):
+        job = {"dataset_id": capped.dataset, "target": "y", "inputs": [0] * count}
+        assert refused(capped, "/v1/jobs", json=job)[0] == status
+
+
 def test_a_table_past_its_limits(capped):
-    for data, limit in ((b"1,2\n" * 2_100_000, "max_rows"), (b"1," * 3000 + b"1\n", "max_columns")):
+    for data, limit in ((b"1,2\n" * 2_100_000, "max_rows"), (wide_csv(5, 3000), "max_columns")):
         status, detail = refused(capped, "/v1/datasets", files={"file": data})
         assert (status, limit in detail) == (413, True), detail
 

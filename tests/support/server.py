@@ -62,7 +62,11 @@ class Server(Program):
     def add_worker(self, **settings):
         """A separate `gabp worker`, which ends with the server."""
         log_file = self.folder / f"worker-{len(self.workers)}.log"
-        self.workers.append(Worker(log_file, **{**self.settings, "workers": 1, **settings}).launch())
+        self.workers.append(
+            Worker(
+                log_file, **{**self.settings, "workers": self.settings["workers"] or 1, **settings}
+            ).launch()
+        )
         return self.workers[-1]
 
     def close(self):

@@ -1,8 +1,7 @@
 """Reads request bodies: JSON within stated limits, and forms that carry files."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 
 import numpy as np
 import orjson
@@ -18,46 +17,55 @@ from gabp.tables.options import ReadOptions
 
 MAX_DEPTH = 32
 MAX_CONTAINERS = 500_000
+MAX_VALUES = 3_000_000
+# In a request that holds settings and no rows. Validation would keep an error for each wrong value.
+MAX_SETTINGS_VALUES = 50_000
 # A body up to this size is parsed on the event loop, which is quicker than handing it to a thread.
 SMALL_BYTES = 4096
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     data: bytes
     filename: str = ""
 
 
-def _check_structure(body: bytes) -> None:
+def check_structure(body: bytes, max_values: int = MAX_VALUES) -> None:
     """Measured before parsing, since an empty list takes two bytes as text and sixty in memory."""
-    if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
+    if len(body) <= max_values and body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
         return
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-    brackets = marks[~np.logical_xor.accumulate(marks == ord('"')) & (marks != ord('"'))]
-    steps = _DEPTH_STEP[brackets[: 2 * MAX_CONTAINERS]]
-    if np.cumsum(steps, dtype=np.int32).max(initial=0) > MAX_DEPTH:
+    outside_text = marks[~np.logical_xor.accumulate(marks == ord('"'))].tobytes()
+    brackets = np.frombuffer(outside_text.translate(None, b'",'), np.uint8)
+    if np.cumsum(_DEPTH_STEP[brackets[: 2 * MAX_CONTAINERS]], dtype=np.int32).max(initial=0) > MAX_DEPTH:
         raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
-    if len(brackets) > 2 * MAX_CONTAINERS:
-        raise TooLargeError(f"The JSON has over {MAX_CONTAINERS:,} objects and lists. Upload a file instead.")
+    if len(brackets) > 2 * MAX_CONTAINERS or outside_text.count(b",") >= max_values:
+        raise TooLargeError(
+            f"The JSON is past the limit of {max_values:,} values or {MAX_CONTAINERS:,} objects and lists. "
+            "Send a large table as a file."
+        )
 
 
-def parse_json(body: bytes, field: str | None = None) -> Any:
+def parse_json(body: bytes, field: str | None = None, max_values: int = MAX_VALUES) -> Any:
     """Refuses NaN, 1e999, lone surrogates and bytes that are not UTF-8."""
-    _check_structure(body)
+    check_structure(body, max_values)
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise InvalidInputError(f"{field or 'The body'} is not valid JSON: {error}.", field) from None
 
 
-async def json_body(request: Request) -> Any:
+async def json_body(request: Request, max_values: int = MAX_VALUES) -> Any:
     """Whatever its content type says, so that `curl -d` needs no header. No body is an empty object."""
     body = await request.body() or b"{}"
-    return parse_json(body) if len(body) <= SMALL_BYTES else await run_in_threadpool(parse_json, body)
+    return (
+        parse_json(body)
+        if len(body) <= SMALL_BYTES
+        else await run_in_threadpool(parse_json, body, None, max_values)
+    )
 
 
 def is_form(request: Request) -> bool:
@@ -85,7 +93,7 @@ class JsonRoute(APIRoute):
         handler = super().get_route_handler()
 
         async def parse_first(request: Request) -> Response:
-            return await handler(_ParsedRequest(request, await json_body(request)))
+            return await handler(_ParsedRequest(request, await json_body(request, MAX_SETTINGS_VALUES)))
 
         return parse_first if self.body_field else handler
 

@@ -62,7 +62,7 @@ def problem(
 
 def _invalid_request(error: RequestValidationError) -> InvalidInputError:
     """FastAPI's own answer repeats the input, and fails on whatever JSON cannot hold."""
-    faults = error.errors()
+    faults = error.errors()[:10]
     place, *path = faults[0]["loc"]
     if place != "body":
         name = str(path[0]) if path else None

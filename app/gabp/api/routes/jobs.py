@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
@@ -69,7 +69,11 @@ def list_epochs(
     return json_reply(jobs.job_trace(service, id, "epochs", after, limit))
 
 
-@router.get("/{id}/events", response_class=EventStream)
+_EVENT = {"type": "object", "properties": {name: {"type": "string"} for name in ("id", "event", "data")}}
+_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {EventStream.media_type: {"schema": _EVENT}}}}
+
+
+@router.get("/{id}/events", response_class=EventStream, responses=_EVENTS)
 def watch_job(
     service: CurrentService,
     id: str,

@@ -29,9 +29,11 @@ class InferenceRequest(BaseModel):
 
     id: str | None = None
     inputs: list[Tensor] = Field(
-        min_length=1, description="A tensor for each input by name, or one matrix of all inputs in order."
+        min_length=1,
+        max_length=10_000,
+        description="A tensor for each input by name, or one matrix of all inputs in order.",
     )
-    outputs: list[RequestedOutput] | None = None
+    outputs: list[RequestedOutput] | None = Field(None, max_length=10_000)
 
 
 class Inference(BaseModel):

@@ -10,6 +10,8 @@ from gabp.spec.base import Settings
 from gabp.spec.job import MAX_HORIZON, Task
 from gabp.spec.optimize import OptimizeRequest
 
+MAX_HISTORY = 100_000
+
 
 class ModelItem(Resource):
     job_id: str | None = Field(description="Null for an imported model. The job may have been deleted.")
@@ -30,7 +32,9 @@ class StoredModel(ModelItem):
 class PredictRequest(Settings):
     model_config = example(rows=[{"cement": 540, "water": 162, "age": 28}])
 
-    rows: list[dict[str, Any]] = Field(description="Inputs by name. Other columns are ignored.")
+    rows: list[dict[str, Any]] = Field(
+        fail_fast=True, description="Inputs by name. Other columns are ignored."
+    )
 
 
 class ForecastRequest(Settings):
@@ -38,10 +42,14 @@ class ForecastRequest(Settings):
 
     horizon: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Steps ahead; the job's by default.")
     history: list[dict[str, Any] | float | None] | None = Field(
-        None, description="Recent rows to go on from, instead of the end of the training series."
+        None,
+        max_length=MAX_HISTORY,
+        description="Recent rows to go on from, instead of the end of the training series.",
     )
     future: list[dict[str, Any]] | None = Field(
-        None, description="The other inputs for the steps ahead, if the model needs them."
+        None,
+        max_length=MAX_HISTORY,
+        description="The other inputs for the steps ahead, if the model needs them.",
     )
 
 

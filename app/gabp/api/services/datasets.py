@@ -18,7 +18,7 @@ from gabp.store.errors import NotFoundError
 from gabp.store.records import Paging
 from gabp.store.schema import datasets
 from gabp.tables.options import DEFAULT_OPTIONS, ReadOptions
-from gabp.tables.read import join_tables, read_table
+from gabp.tables.read import read_table, read_table_pair
 from gabp.tables.records import table_from_rows
 from gabp.tables.storage import table_to_bytes
 from gabp.tables.summary import summarise
@@ -35,10 +35,10 @@ def create_dataset(
     name: str | None = None,
     key: str | None = None,
 ) -> Dataset:
-    table = read_table(file.data, file.filename, options, service.limits)
     if targets:
-        table = join_tables(table, read_table(targets.data, targets.filename, options, service.limits))
-        service.limits.check_shape(table.rows, len(table.columns))
+        table = read_table_pair(file, targets, options, service.limits)
+    else:
+        table = read_table(file.data, file.filename, options, service.limits)
     return _store(service, table, file, options, targets, name, key)
 
 

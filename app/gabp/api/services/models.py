@@ -1,5 +1,6 @@
 """Stored models: reading, importing, exporting and deleting them."""
 
+from gabp.api.bodies import check_structure
 from gabp.api.cache import Address
 from gabp.api.context import Service
 from gabp.api.parameters import idempotency
@@ -31,6 +32,7 @@ def list_models(service: Service, paging: Paging, standalone: bool = False) -> P
 
 
 def import_model(service: Service, file: bytes, key: str | None = None) -> StoredModel:
+    check_structure(file)
     model, once = model_from_bytes(file), idempotency(key, file)
     with service.database.exclusive() as connection:
         id = records.made_before(connection, models, once)
