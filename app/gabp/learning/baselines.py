@@ -8,8 +8,8 @@ from gabp.core.trainers.loop import train
 from gabp.learning.assembly import Design
 from gabp.learning.features import Examples
 from gabp.learning.report import Baseline
-from gabp.learning.scaling import entries, plain_encoding, plain_target_scale
-from gabp.model.ensemble import Encoding, Group, Scale
+from gabp.learning.scaling import blind_encoding, entries, plain_encoding, plain_target_scale
+from gabp.model.ensemble import Group, Scale
 from gabp.spec.network import StandardScaling
 from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
 
@@ -50,10 +50,9 @@ def constant(examples: Examples, *, last_value: bool = False) -> Group:
         target_scale = Scale(**entries(np.zeros(outputs), np.ones(outputs), anchor=np.arange(outputs)))
     else:
         target_scale = Scale(**entries(mean, np.ones(outputs)))
-    blind = Encoding(source=np.zeros(1, np.intp), **entries(np.zeros(1), np.zeros(1)))
-    return Design(blind, target_scale, Shape((1, outputs), "linear", _output(examples)), Adam()).group(
-        weights.ravel()
-    )
+    return Design(
+        blind_encoding(), target_scale, Shape((1, outputs), "linear", _output(examples)), Adam()
+    ).group(weights.ravel())
 
 
 def baselines(examples: Examples) -> dict[Baseline, Group]:

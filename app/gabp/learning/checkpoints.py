@@ -7,7 +7,7 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -58,10 +58,11 @@ def unpack(data: bytes) -> Any:
 
 
 def restore(kind: type[Record], content: Any) -> Record:
-    if isinstance(content, kind):
-        return content
-    hints = get_type_hints(kind)
-    nested: dict[str, Any] = {name: hint for name, hint in hints.items() if is_dataclass(hint)}
-    return kind(
-        **{name: restore(nested[name], item) if name in nested else item for name, item in content.items()}
-    )
+    """Rebuilds the dataclasses that `kind` names, directly or as the values of a mapping."""
+    value: Any = content
+    if get_origin(kind) is dict:
+        value = {name: restore(get_args(kind)[1], item) for name, item in content.items()}
+    elif is_dataclass(kind) and isinstance(content, dict):
+        hints = get_type_hints(kind)
+        value = kind(**{name: restore(hints[name], item) for name, item in content.items()})
+    return cast(Record, value)

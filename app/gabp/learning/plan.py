@@ -8,6 +8,7 @@ import numpy as np
 from gabp.core.network.shape import Shape
 from gabp.errors import InvalidInputError
 from gabp.learning import columns, sizing
+from gabp.learning.auto.budget import plan_budget
 from gabp.learning.cases import Cases, assemble, has_targets
 from gabp.learning.features import MOST_CATEGORIES, classes_in, learn_inputs
 from gabp.spec import job
@@ -25,7 +26,7 @@ class Plan:
     spec: JobSpec
     notes: tuple[str, ...]
     memory_bytes: int
-    work: float | None  # expected multiply-adds without calibration; None where a budget sets them
+    work: float  # expected multiply-adds, without calibration
 
 
 def _distinct(table: Table, names: tuple[str, ...], field: str) -> list[Column]:
@@ -193,8 +194,9 @@ def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> 
     memory = BASE_BYTES + 8 * cases.table.rows * (5 * width + 16 * outputs)
     method = spec.settings
     if isinstance(method, EnsembleMethod):
+        work = plan_budget(method, rows).total
         pinned = Shape((width, *(method.network.hidden or ()), outputs))
-        return Plan(spec, tuple(notes), memory + ENSEMBLE_BYTES + 1000 * pinned.length, None)
+        return Plan(spec, tuple(notes), memory + ENSEMBLE_BYTES + 1000 * pinned.length, work)
     widest = method
     if method.hyper_search and (gene := method.hyper_search.genes.hidden):
         widest = method.model_copy(

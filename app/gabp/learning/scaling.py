@@ -27,6 +27,11 @@ def entries(offset: Floats, scale: Floats, **others: Any) -> dict[str, Any]:
     return {name: np.array(np.broadcast_to(values, len(offset))) for name, values in lists.items()}
 
 
+def blind_encoding() -> Encoding:
+    """For a network that is to see nothing: one input that is always 0."""
+    return Encoding(source=np.zeros(1, np.intp), **entries(np.zeros(1), np.zeros(1)))
+
+
 def varies(spread: Floats, values: Floats) -> Floats:
     """Whether columns differ by more than rounding."""
     return np.asarray(spread > np.maximum(1e-13 * np.abs(values[0]), 1e-150))

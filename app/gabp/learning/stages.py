@@ -140,17 +140,16 @@ class Stage:
                 yield new.generation, new
 
         last = self.follow(engine.State, operators.generations, generations)
-        return operators.coding.decode(last.best_genes[None])[0], self.search_report(operators, last)
+        report = self.search_report(last, str(engine.stop_reason(operators, last)))
+        return operators.coding.decode(last.best_genes[None])[0], report
 
-    def search_report(self, operators: engine.Operators, state: engine.State) -> StageReport:
-        reason = engine.stop_reason(operators, state) or "time_limit"
-        message = SEARCH_STOPS.get(reason, "The time limit was reached.")
+    def search_report(self, state: engine.State, reason: str) -> StageReport:
         return StageReport(
             stage=self.name,
             steps=state.generation,
             evaluations=state.evaluations,
             stop_reason=reason,
-            message=message,
+            message=SEARCH_STOPS[reason],
         )
 
     def train(self, training: loop.Training, weights: Floats) -> loop.TrainState:

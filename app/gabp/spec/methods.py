@@ -16,6 +16,23 @@ DEFAULT_METHOD = "auto"
 Effort = Literal["quick", "standard", "thorough"]
 
 
+@dataclass(frozen=True)
+class EffortLevel:
+    work: float  # multiply-adds on 1,000 rows; it grows with the square root of the rows
+    recipes: float  # how many recipes of ordinary length that pays for
+    seeds: int  # starting recipes
+    population: int
+    generations: int
+    networks: int  # about this many in the final model
+
+
+EFFORTS: dict[str, EffortLevel] = {
+    "quick": EffortLevel(work=3.6e11, recipes=9, seeds=4, population=4, generations=3, networks=6),
+    "standard": EffortLevel(work=2.2e12, recipes=30, seeds=6, population=8, generations=12, networks=14),
+    "thorough": EffortLevel(work=1.3e13, recipes=90, seeds=6, population=12, generations=30, networks=30),
+}
+
+
 class NetworkMethod(Settings):
     """One network: optional searches over its settings and its starting weights, then a trainer."""
 
@@ -194,7 +211,7 @@ _ROLES = {"scaling", "trainer", "coding", "shaping", "selection", "crossover", "
 _SEARCHES: dict[str, type[Settings]] = {"weight_search": WeightSearch, "hyper_search": HyperSearch}
 
 
-def _merge(base: Any, overrides: Any, role: str = "") -> Any:
+def merge_overrides(base: Any, overrides: Any, role: str = "") -> Any:
     """A deep merge in which another `kind` replaces the whole subtree, and a bare word names a kind."""
     if isinstance(overrides, str) and role in _ROLES:
         overrides = {"kind": overrides}
@@ -207,7 +224,10 @@ def _merge(base: Any, overrides: Any, role: str = "") -> Any:
     kind = base.get("kind") if isinstance(base, Mapping) else None
     if not isinstance(base, Mapping) or (kind is not None and overrides.get("kind", kind) != kind):
         base = {}
-    return {**base, **{name: _merge(base.get(name), value, name) for name, value in overrides.items()}}
+    return {
+        **base,
+        **{name: merge_overrides(base.get(name), value, name) for name, value in overrides.items()},
+    }
 
 
 def _given(overrides: Mapping[str, Any], *path: str) -> bool:
@@ -252,7 +272,7 @@ def resolve(
     method, overrides = METHODS[name], overrides or {}
     settings = method.family().model_dump()
     for layer in (method.settings, method.for_classes if classes else {}):
-        settings = parse(method.family, _merge(settings, layer)).model_dump()
+        settings = parse(method.family, merge_overrides(settings, layer)).model_dump()
     if overrides.get("kind", settings["kind"]) != settings["kind"]:
         raise InvalidInputError(f"These overrides are of another method than {name!r}.", "overrides.kind")
     if method.family is EnsembleMethod and overrides.get("weight_search"):
@@ -261,7 +281,7 @@ def resolve(
             "such as 'ga-bp'.",
             "overrides.weight_search",
         )
-    settings = _merge(settings, overrides)
+    settings = merge_overrides(settings, overrides)
     if method.family is NetworkMethod:
         _drop_settled_genes(settings, overrides, window_open)
     resolved: NetworkMethod | EnsembleMethod = parse(method.family, settings, "overrides")

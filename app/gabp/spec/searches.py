@@ -128,6 +128,15 @@ class HyperSearch(GeneticSpec):
     )
 
 
+RECIPE_OPERATORS: dict[str, Any] = {
+    "selection": {"kind": "tournament", "size": 4},
+    "crossover": "uniform",
+    "mutation": {"kind": "normal", "sigma": 0.25},
+    "mutation_unit": "gene",
+    "rates": {"kind": "fixed", "crossover": 0.5, "mutation": 0.25},
+}
+
+
 class RecipeSearch(Settings):
     """A GA over whole recipes, scored by cross-validation. What is left out follows from `effort`."""
 

@@ -8,6 +8,8 @@ STOP_MESSAGES = {
     "generations": "The generation limit was reached.",
     "stable_mean": "The mean fitness had settled.",
     "small_change": "The best loss had stopped changing.",
+    "budget": "The work that this effort allows was done.",
+    "time_limit": "The time limit was reached.",
 }
 
 

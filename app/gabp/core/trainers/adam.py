@@ -1,6 +1,7 @@
 """Mini-batch AdamW (Loshchilov and Hutter) with warm-up, linear decay and dropout."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -29,6 +30,13 @@ BLOCK_CELLS = 400_000
 UPDATE_WORK = 60
 
 
+@lru_cache(maxsize=8)
+def _dropout_noise(share: float, length: int) -> Floats:
+    """Masks are stretches of this from random places, since drawing each anew costs as much as a layer."""
+    kept = np.random.default_rng(0).random(length, np.float32) >= share
+    return np.asarray(kept / np.float32(1 - share), np.float32)
+
+
 @dataclass(frozen=True)
 class Adam:
     epochs: int
@@ -52,15 +60,12 @@ class Adam:
         return Position(weights, losses(shape, weights, samples), np.zeros(len(weights), np.intp), memory)
 
     def _masks(self, shape: Shape, members: int, rows: int, rng: np.random.Generator) -> list[Floats]:
-        """One random byte decides each unit, which is many times faster than a random float."""
-        threshold = round(self.dropout * 256)
         masks = []
-        for units in shape.sizes[1:-1] if threshold else ():
+        for units in shape.sizes[1:-1] if self.dropout else ():
             count = members * units * rows
-            noise = rng.bit_generator.random_raw(-(-count // 8)).view(np.uint8)[:count]
-            mask = (noise >= threshold).astype(np.float32).reshape(members, units, rows)
-            mask *= 256 / (256 - threshold)
-            masks.append(mask)
+            noise = _dropout_noise(self.dropout, 1 << (count + 65_536).bit_length())
+            start = int(rng.random() * (len(noise) - count))
+            masks.append(noise[start : start + count].reshape(members, units, rows))
         return masks
 
     def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:

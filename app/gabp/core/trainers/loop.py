@@ -100,6 +100,7 @@ class Training:
     samples: Samples
     validation: Samples | None
     stream: Stream
+    most_members: int = 1_000_000  # in one block; fewer gives more threads something to do
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,8 @@ def begin(training: Training, weights: Floats) -> TrainState:
 def advance(training: Training, state: TrainState) -> TrainState:
     shape, trainer, samples = training.shape, training.trainer, training.samples
     active = np.flatnonzero(state.at.stop == Stop.RUNNING)
-    blocks = [active[run] for run in slices(len(active), trainer.block_members(shape, samples.count))]
+    most = min(trainer.block_members(shape, samples.count), training.most_members)
+    blocks = [active[run] for run in slices(len(active), most)]
 
     def step(members: Indices) -> Position:
         stream = training.stream.child(int(members[0]))

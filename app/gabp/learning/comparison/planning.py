@@ -12,7 +12,7 @@ from gabp.learning.plan import Plan, plan
 from gabp.learning.report import Baseline
 from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, _merge, resolve
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, merge_overrides, resolve
 from gabp.tables.table import Table
 
 PLAIN = "bp"
@@ -90,7 +90,7 @@ class _Planner:
     def plan(self, label: str, contender: Contender) -> Plan:
         sections = _sections(contender.method)
         shared = {name: value for name, value in self.shared.items() if name in sections}
-        overrides = _merge(shared, contender.overrides)
+        overrides = merge_overrides(shared, contender.overrides)
         job = JobRequest(**self.question, method=contender.method, overrides=overrides)
         try:
             return plan(self.table, job, self.test_table)

@@ -1,0 +1,61 @@
+"""Chooses the ensemble from predictions for rows that each network did not train on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from gabp.core.arrays import Floats
+
+ROUNDS = 24
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The loss is squared error: on standardised targets, or on probabilities (the Brier score)."""
+
+    targets: Floats
+    spread: Floats
+
+    def errors(self, predictions: Floats) -> Floats:
+        """Predictions may cover only the first folds."""
+        return np.asarray((predictions - self.targets[: len(predictions)]) / self.spread)
+
+    def row_losses(self, predictions: Floats) -> Floats:
+        return np.asarray(np.square(self.errors(predictions)).mean(axis=1))
+
+    def loss(self, predictions: Floats) -> float:
+        return float(self.row_losses(predictions).mean())
+
+    def shares(self, predictions: Mapping[str, Floats], most: int) -> dict[str, float]:
+        """Greedy selection with replacement (Caruana et al., 2004), of at most `most` recipes."""
+        errors = np.array([self.errors(one).ravel() for one in predictions.values()])
+        products, counts = errors @ errors.T, np.zeros(len(errors))
+        best_loss, best_counts = np.inf, counts
+        for size in range(1, ROUNDS + 1):
+            losses = (counts @ products @ counts + 2 * products @ counts + products.diagonal()) / size**2
+            if np.count_nonzero(counts) >= most:
+                losses[counts == 0] = np.inf
+            counts = counts + (np.arange(len(counts)) == losses.argmin())
+            if size == 1 or losses.min() < best_loss:
+                best_loss, best_counts = losses.min(), counts
+        pairs = zip(predictions, best_counts / best_counts.sum(), strict=True)
+        return {name: float(share) for name, share in pairs if share}
+
+    def trust(self, searched: Floats, simple: Floats) -> float:
+        """From 0 to 1: how far to prefer the search's blend to the simple predictors.
+
+        The best of many recipes looks better than it is, so a small lead within the noise earns nothing.
+        """
+        own, other = self.row_losses(searched), self.row_losses(simple)
+        if not own.mean() < other.mean():
+            return 0.0
+        lead = other - own
+        standard_errors = lead.mean() * np.sqrt(len(lead) - 1) / max(lead.std(), 1e-300)
+        return float(
+            np.clip(max((standard_errors - 0.75) / 1.5, (0.7 - own.mean() / other.mean()) / 0.3), 0, 1)
+        )
+
+
+def mix(predictions: Mapping[str, Floats], shares: Mapping[str, float]) -> Floats:
+    return np.asarray(sum(share * predictions[name] for name, share in shares.items()))

@@ -1,0 +1,156 @@
+"""Makes networks from recipes, and scores them on folds of the training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gabp.core.arrays import Floats, Indices
+from gabp.core.network.initial import fan_in_uniform
+from gabp.core.network.shape import Shape
+from gabp.core.randomness import Stream
+from gabp.core.trainers import loop
+from gabp.learning.assembly import Design, build_trainer, spent
+from gabp.learning.auto.budget import Budget
+from gabp.learning.auto.encoding import encoding, target_scale
+from gabp.learning.auto.recipes import Recipe
+from gabp.learning.baselines import linear_trainer
+from gabp.learning.features import Examples
+from gabp.model.ensemble import blend
+from gabp.spec.methods import EnsembleMethod
+from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
+
+MOST_ENCODED_CELLS = 30_000_000
+MOST_BINNED_INPUTS = 640
+LM_EPOCHS = (40, 300)
+MOST_ADAM_STEPS = 3000  # at ordinary length, on small tables
+# The interpreter's own time in one step of each trainer, as multiply-adds. It rules on small tables.
+STEP_OVERHEAD = {"adam": 5e6, "lm": 3e7}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A recipe after some or all of the folds."""
+
+    recipe: Recipe
+    weights: Floats  # (folds, length)
+    predictions: Floats  # for the held-out rows of those folds, one fold after another
+
+
+@dataclass(frozen=True)
+class Trials:
+    examples: Examples
+    method: EnsembleMethod
+    budget: Budget
+    folds: list[Indices]
+    stream: Stream
+    relevance: Floats | None = None  # of each feature, from 0 to 1, once the starting recipes have run
+
+    def _input_weights(self, recipe: Recipe) -> Floats:
+        relevance = np.ones(self.examples.features.shape[1]) if self.relevance is None else self.relevance
+        relevance = relevance[: recipe.window * self.examples.step_width]
+        relevance = np.maximum(relevance / max(relevance.max(), 1e-12), 1e-3)
+        weights = np.where(relevance >= recipe.cutoff, relevance**recipe.focus, 0)
+        return np.asarray(weights / np.sqrt(np.mean(weights[weights > 0] ** 2))) if weights.any() else weights
+
+    def _trainer(self, recipe: Recipe, shape: Shape, rows: int) -> Trainer:
+        """As many epochs as the recipe's share of the budget pays for."""
+        if recipe.trainer == "linear":
+            trainer = linear_trainer(shape, rows)
+            return trainer.model_copy(update={"prior": recipe.prior} if trainer.kind == "lm" else {})
+        steps, most = 1, LM_EPOCHS[1]
+        trainer = LevenbergMarquardt.model_validate({"prior": recipe.prior})
+        if recipe.trainer == "adam":
+            batch = 128 if rows < 3000 else 256 if rows < 30_000 else 512
+            steps = -(-rows // batch)
+            most = max(300, round(recipe.length * MOST_ADAM_STEPS / steps))
+            trainer = Adam(
+                rate=recipe.rate, batch_size=batch, weight_decay=recipe.weight_decay, dropout=recipe.dropout
+            )
+        epoch = (
+            self.budget.folds * build_trainer(trainer).epoch_work(shape, rows)
+            + steps * STEP_OVERHEAD[trainer.kind]
+        )
+        epochs = min(max(round(recipe.length * self.budget.recipe / epoch), 1), most)
+        return trainer.model_copy(update={"epochs": self.method.trainer.epochs or epochs})
+
+    def design(self, recipe: Recipe) -> Design:
+        examples, weights = self.examples, self._input_weights(recipe)
+        room = (
+            min(MOST_BINNED_INPUTS, MOST_ENCODED_CELLS // len(examples)) // max(np.count_nonzero(weights), 1)
+            - 1
+        )
+        inputs = encoding(
+            examples,
+            weights=weights,
+            bins=min(recipe.bins, room) if room > 2 else 0,
+            bin_scale=recipe.bin_scale,
+            logarithms=recipe.logarithms,
+            change=recipe.change,
+            bounded=bool(recipe.hidden) and not self.method.single_network,
+        )
+        output = "softmax" if examples.classifies else "linear"
+        hidden, rows = recipe.hidden, len(examples) - len(self.folds[0])
+        while True:
+            shape = Shape((len(inputs.source), *hidden, examples.targets.shape[1]), recipe.activation, output)
+            trainer = self._trainer(recipe, shape, rows)
+            # A network too large for Levenberg-Marquardt to finish within the budget is narrowed until it can.
+            starved = recipe.trainer == "lm" and self._trainer(recipe, shape, rows).epochs < LM_EPOCHS[0]
+            if not starved or max(hidden) <= 2 or self.method.network.hidden or self.method.trainer.epochs:
+                return Design(
+                    inputs,
+                    target_scale(examples, knee=recipe.target_knee, change=recipe.change),
+                    shape,
+                    trainer,
+                )
+            hidden = tuple(max(2, int(units * 0.85)) for units in hidden)
+
+    def affordable(self, recipe: Recipe, design: Design) -> bool:
+        """Levenberg-Marquardt may be out of reach at any width, with many inputs or outputs."""
+        insisted = self.method.trainer.kind == "lm" or self.method.single_network
+        if recipe.trainer != "lm" or insisted:
+            return True
+        rows = len(self.examples) - len(self.folds[0])
+        work = self.budget.folds * build_trainer(design.trainer).epoch_work(design.shape, rows)
+        return work * max(design.trainer.epochs, 10) <= 4 * self.budget.recipe
+
+    def starts(self, design: Design, members: int, stream: Stream) -> Floats:
+        if len(design.shape.sizes) == 2:
+            return np.zeros((members, design.shape.length))
+        return fan_in_uniform(design.shape, members, stream.generator())
+
+    def run(
+        self,
+        recipe: Recipe,
+        stream: Stream,
+        promising: Callable[[Floats], bool] | None,
+        in_time: Callable[[], bool],
+    ) -> tuple[Candidate | None, float]:
+        """The candidate, unless it failed, and the work spent. It goes on past its first folds if `promising`."""
+        design = self.design(recipe)
+        if not self.affordable(recipe, design):
+            return None, 0.0
+        samples, rows = design.samples(self.examples), self.examples.divider.complements(self.folds)
+        starts, count = self.starts(design, len(self.folds), stream), len(self.folds)
+        first = count if promising is None else min(count, 1 if len(self.folds[0]) >= 150 else 2)
+        weights, predictions, work = [], [], 0.0
+        for members in filter(lambda run: run.start < run.stop, (slice(0, first), slice(first, count))):
+            if members.start and promising and not promising(np.concatenate(predictions)):
+                break
+            training = design.training(replace(samples, rows=rows[members]), stream.child(members.start))
+            for state in loop.epochs(training, starts[members]):  # noqa: B007
+                if not in_time():
+                    return None, work
+            steps = -(
+                -training.samples.count // getattr(design.trainer, "batch_size", training.samples.count)
+            )
+            work += spent(training, state) + state.epoch * steps * STEP_OVERHEAD[design.trainer.kind]
+            if not np.isfinite(state.final_scores).all():
+                return None, work
+            for own, fold in zip(state.best_weights, self.folds[members], strict=True):
+                weights.append(own)
+                predictions.append(blend([design.group(own)], self.examples.features[fold]))
+        joined = np.concatenate(predictions)
+        return (
+            Candidate(recipe, np.array(weights), joined) if (np.abs(joined) < 1e150).all() else None
+        ), work
