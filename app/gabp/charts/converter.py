@@ -1,4 +1,4 @@
-"""vl-convert as a program of its own. It holds the interpreter's lock for seconds, which would stall a server.
+"""vl-convert as a program of its own: it holds the interpreter for seconds, which would stall a server.
 
 Reads {"charts": [...], "formats": [...]} and writes a zip of `POSITION.FORMAT` files. With the argument
 `script` it writes Vega for a browser.

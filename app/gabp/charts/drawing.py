@@ -1,7 +1,7 @@
 """What every figure shares: its record, its style, and pieces of Vega-Lite.
 
-A user's text reaches a chart only as a value or as an axis title. Vega-Lite reads a field's name as a path and
-pastes tooltip titles into expressions, so both are always our own words.
+A user's text reaches a chart only as a value or as an axis title. Vega-Lite reads a field's name as a path
+and pastes tooltip titles into expressions, so both are always our own words.
 """
 
 import re

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Literal
 
 Language = Literal["en", "zh"]
@@ -12,7 +13,8 @@ LANGUAGES: tuple[Language, ...] = ("en", "zh")
 LONGEST_MESSAGE = 2000
 
 _SENTENCE_ENDS = (".", "?")
-_SENTENCE_BREAK = re.compile(r"(?<=[.?]) (?=[A-Z'])")
+_SENTENCE_BREAK = re.compile(r"(?<=[.?]) ")
+_QUOTED = re.compile(r"(?<!\w)('[^']*'|\"[^\"]*\")")
 
 
 class Words:
@@ -41,7 +43,7 @@ class Words:
 
     def _sentences(self, english: str) -> Iterator[str]:
         """At each place, the shortest run of sentences that the catalogue knows."""
-        sentences = _SENTENCE_BREAK.split(english)
+        sentences = _split(english)
         while sentences:
             runs = (" ".join(sentences[:length]) for length in range(1, min(len(sentences), 4) + 1))
             found = ((length, self._translate(run)) for length, run in enumerate(runs, 1))
@@ -59,22 +61,32 @@ class Words:
         return None
 
     def _blank(self, text: str) -> str:
-        """What is quoted is the user's own."""
-        return text if "'" in text or '"' in text else self._translate(text) or text
+        return self._translate(text) or text
+
+
+def _masked(text: str) -> str:
+    """What is quoted is the user's own, and is never taken apart."""
+    return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
+
+
+def _split(text: str) -> list[str]:
+    breaks = [found.start() for found in _SENTENCE_BREAK.finditer(_masked(text))]
+    return [text[start + 1 : end] for start, end in pairwise([-1, *breaks, len(text)])]
 
 
 def _blanks(text: str, parts: list[str]) -> list[str] | None:
     """What stands between the parts, if the text is made of them."""
     first, *middle, last = parts
-    if len(text) < len(first + last) or not (text.startswith(first) and text.endswith(last)):
+    start, end = len(first), len(text) - len(last)
+    if end < start or not (text.startswith(first) and text.endswith(last)):
         return None
-    rest, blanks = text[len(first) : len(text) - len(last)], []
+    masked, blanks = _masked(text), []
     for part in middle:
-        blank, found, rest = rest.partition(part)
-        if not found:
+        if (found := masked.find(part, start, end)) < 0:
             return None
-        blanks.append(blank)
-    return [*blanks, rest]
+        blanks.append(text[start:found])
+        start = found + len(part)
+    return [*blanks, text[start:end]]
 
 
 @cache

@@ -1,0 +1,36 @@
+"""Comparisons: their progress, and then the verdict."""
+
+from fastapi import Response
+
+from gabp.api.parameters import CurrentPaging
+from gabp.api.services import comparisons
+from gabp.charts.catalogue import figures_of
+from gabp.charts.results import ComparisonOutcome
+from gabp.web.pages import CurrentVisit, page_router, see
+
+router = page_router("/comparisons")
+
+
+@router.get("")
+def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
+    return visit.page("comparisons.html", page=comparisons.list_comparisons(visit.service, paging))
+
+
+@router.get("/{id}")
+def comparison_page(visit: CurrentVisit, id: str) -> Response:
+    comparison, figures = comparisons.get_comparison(visit.service, id), []
+    if comparison.results:
+        figures = figures_of(ComparisonOutcome(comparison.spec, comparison.results), visit.say.language)
+    return visit.page("comparison.html", comparison=comparison, figures=figures)
+
+
+@router.post("/{id}/cancel")
+def cancel(visit: CurrentVisit, id: str) -> Response:
+    comparisons.cancel_comparison(visit.service, id)
+    return see(f"/comparisons/{id}")
+
+
+@router.post("/{id}/delete")
+def delete(visit: CurrentVisit, id: str) -> Response:
+    comparisons.delete_comparison(visit.service, id)
+    return see("/comparisons")

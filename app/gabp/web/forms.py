@@ -1,0 +1,73 @@
+"""A posted form: what was typed, and which field a refusal is about."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.datastructures import FormData
+
+from gabp.errors import GabpError
+from gabp.store.errors import UnavailableError
+
+Item = TypeVar("Item")
+
+
+def typed_number(text: str) -> int | float | str:
+    """Full-width digits count. What is not a number stays text, for the service to refuse by name."""
+    for kind in (int, float):
+        with suppress(ValueError, OverflowError):
+            if math.isfinite(value := kind(unicodedata.normalize("NFKC", text))):
+                return value
+    return text
+
+
+def typed_list(text: str) -> list[str]:
+    return [item for item in re.split(r"[\s,，、;；]+", text.strip("[] ")) if item]
+
+
+@dataclass
+class Form:
+    """`part` tells a page's several forms apart. `field` is the dotted path of the setting at fault."""
+
+    posted: FormData
+    part: str | None = None
+    error: str | None = None
+    field: str | None = None
+
+    def __getitem__(self, name: str) -> str:
+        value = self.posted.get(name)
+        return value.strip() if isinstance(value, str) else ""
+
+    def chosen(self, name: str, items: Sequence[Item]) -> list[Item]:
+        """Users' names are posted as positions, since a browser rewrites the line breaks in a value."""
+        positions = {str(position): item for position, item in enumerate(items)}
+        return [positions[str(one)] for one in self.posted.getlist(name) if str(one) in positions]
+
+    def named(self, name: str, items: Sequence[str]) -> dict[str, str]:
+        """One choice as a part of a request; nothing if none was made."""
+        return {name: found[0]} if (found := self.chosen(name, items)) else {}
+
+    @contextmanager
+    def attempt(self, part: str) -> Iterator[None]:
+        """A refusal ends the block and is kept, so that the page can show it with what was typed."""
+        self.part = part
+        try:
+            yield
+        except UnavailableError:
+            raise
+        except GabpError as error:
+            self.error, self.field = str(error), getattr(error, "field", None)
+
+    def fault(self, name: str) -> str | None:
+        """The refusal, if it is about this field or an item of it."""
+        if self.error and self.field and re.fullmatch(rf"{re.escape(name)}(\.\d+)?", self.field):
+            return self.reason
+        return None
+
+    @property
+    def reason(self) -> str:
+        return (self.error or "").removeprefix(f"{self.field}: ")

@@ -1,0 +1,118 @@
+"""What every page needs: the reader's language, the posted form, templates, headers, and errors as pages."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+from jinja2 import Environment
+from starlette.datastructures import FormData
+
+from gabp.api.context import Service, service_of
+from gabp.api.problems import answer_error, status_of
+from gabp.charts.language import LANGUAGES, Language, Words, words
+from gabp.charts.markup import environment
+from gabp.errors import GabpError
+from gabp.store.errors import UnavailableError
+from gabp.web import assets, wording
+from gabp.web.forms import Form
+
+LANGUAGE_COOKIE = "gabp_language"
+COOKIE_SECONDS = 365 * 24 * 3600
+# A table may have thousands of columns, each with several fields.
+MOST_FIELDS = 20_000
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+@cache
+def _templates(language: Language) -> Environment:
+    say = words(language, "gabp.web")
+    templates = environment(say, "gabp.web")
+    templates.globals |= {"asset": assets.address, "wording": wording}
+    return templates
+
+
+def _language(request: Request) -> Language:
+    """The switch's choice, or else the browser's. Browsers list their languages best first."""
+    accepted = [tag.strip()[:2].lower() for tag in request.headers.get("accept-language", "").split(",")]
+    wishes = [request.query_params.get("language"), request.cookies.get(LANGUAGE_COOKIE), *accepted]
+    return next((language for wish in wishes for language in LANGUAGES if language == wish), "en")
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    form: Form
+
+    @property
+    def service(self) -> Service:
+        return service_of(self.request)
+
+    @property
+    def say(self) -> Words:
+        return words(_language(self.request), "gabp.web")
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        request, language = self.request, _language(self.request)
+        html = (
+            _templates(language)
+            .get_template(template)
+            .render(request=request, form=self.form, secured=bool(self.service.settings.token), **values)
+        )
+        response = HTMLResponse(html, status, HEADERS)
+        if request.query_params.get("language") == language:
+            response.set_cookie(LANGUAGE_COOKIE, language, COOKIE_SECONDS, httponly=True, samesite="lax")
+        return response
+
+
+async def _visit(request: Request) -> AsyncIterator[Visit]:
+    async with request.form(max_fields=MOST_FIELDS) as posted:
+        yield Visit(request, Form(posted))
+
+
+CurrentVisit = Annotated[Visit, Depends(_visit)]
+
+
+def see(path: str) -> Response:
+    return RedirectResponse(path, 303)
+
+
+def _error_page(request: Request, status: int, message: str) -> Response:
+    return Visit(request, Form(FormData())).page("error.html", status, message=message)
+
+
+class _PageRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def errors_as_pages(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except UnavailableError:  # The driver's words name hosts and users.
+                return _error_page(request, 503, wording.DATABASE_DOWN)
+            except GabpError as error:
+                return _error_page(request, status_of(error), str(error))
+            except RequestValidationError:
+                return _error_page(request, 404, wording.NO_SUCH_PAGE)
+
+        return errors_as_pages
+
+
+def page_router(prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=_PageRoute)
+
+
+async def answer_unknown_path(request: Request, error: Exception) -> Response:
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith(("/v1", "/v2")):
+        return _error_page(request, 404, wording.NO_SUCH_PAGE)
+    return await answer_error(request, error)

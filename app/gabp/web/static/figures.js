@@ -1,0 +1,44 @@
+// Draws each figure from the Vega-Lite that the server put beside it.
+
+const MARGIN = 70; // about what an axis and its title take
+const tooltip = document.getElementById("tooltip");
+
+function showTooltip(_handler, event, _item, values) {
+  tooltip.hidden = !values;
+  if (!values) return;
+  tooltip.textContent = Object.entries(values).map(([title, value]) => `${title}: ${value}`).join("\n");
+  tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20)}px`;
+  tooltip.style.top = `${event.clientY + 14}px`;
+}
+
+function fitted(chart, room) {
+  if (chart.width !== chart.height) return { ...chart, width: room, autosize: { type: "fit-x", contains: "padding" } };
+  const side = Math.min(chart.width, room - MARGIN);
+  return { ...chart, width: side, height: side };
+}
+
+async function draw(holder) {
+  const chart = fitted(JSON.parse(holder.nextElementSibling.textContent), holder.clientWidth);
+  const picture = document.createElement("div");
+  // With `ast`, Vega interprets expressions instead of compiling them, which the page's policy forbids.
+  const options = { renderer: "svg", ast: true, actions: false, defaultStyle: false, tooltip: showTooltip };
+  const drawn = await window.vegaEmbed(picture, chart, options);
+  holder.firstElementChild?.finalize();
+  holder.replaceChildren(Object.assign(picture, { finalize: drawn.finalize }));
+}
+
+export async function drawFigures(within) {
+  for (const holder of within.querySelectorAll(".chart")) {
+    await import(document.documentElement.dataset.vega);
+    if (holder.isConnected) await draw(holder);
+    await new Promise((resume) => setTimeout(resume)); // lets the page answer clicks between figures
+  }
+}
+
+let [width, resizing] = [innerWidth];
+addEventListener("resize", () => {
+  if (innerWidth === width) return;
+  width = innerWidth;
+  clearTimeout(resizing);
+  resizing = setTimeout(drawFigures, 150, document);
+});

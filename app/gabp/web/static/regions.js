@@ -1,0 +1,47 @@
+// Replaces parts of the page with those of a page that the server has just rendered.
+
+import { drawFigures } from "./figures.js";
+
+const offline = document.getElementById("offline");
+
+/** The server's answer, or null while it cannot be reached. */
+export async function ask(address, options) {
+  const response = await fetch(address, { headers: { Accept: "text/html" }, ...options }).catch(() => null);
+  offline.hidden = Boolean(response);
+  return response;
+}
+
+export async function pageOf(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+export async function enliven(within) {
+  for (const time of within.querySelectorAll("time")) {
+    const style = { dateStyle: "medium", timeStyle: "short" };
+    time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang, style);
+  }
+  await drawFigures(within);
+}
+
+/** What the user did while the answer was on its way, and the figures until they are drawn again. */
+function carryOver(fresh) {
+  for (const element of fresh.querySelectorAll("[id]")) {
+    const old = document.getElementById(element.id);
+    if (old?.localName !== element.localName) continue;
+    if (element.matches("input[type=text]")) element.value = old.value;
+    else if (element.matches("details")) element.open ||= old.open;
+    else if (element.matches(".chart")) element.append(...old.children);
+  }
+}
+
+export async function replaceRegion(id, page) {
+  const [old, fresh, focused] = [document.getElementById(id), page.getElementById(id), document.activeElement];
+  const { selectionStart, selectionEnd } = focused;
+  carryOver(fresh);
+  // The region itself stays, so that a screen reader announces the change.
+  old.replaceChildren(...fresh.childNodes);
+  const successor = focused.isConnected ? null : document.getElementById(focused.id);
+  successor?.focus({ preventScroll: true });
+  if (successor?.type === "text") successor.setSelectionRange(selectionStart, selectionEnd);
+  await enliven(old);
+}
