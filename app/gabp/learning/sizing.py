@@ -49,18 +49,28 @@ def calibration_folds(rows: int) -> int:
     return min(CALIBRATION_FOLDS, -(-CALIBRATION_ROWS * CALIBRATION_FOLDS // rows))
 
 
+def _expected_epochs(trainer: trainers.Trainer, shape: Shape, rows: int) -> int:
+    validates = rows_to_set_aside(validation_fraction(trainer), rows)
+    if isinstance(trainer, trainers.LevenbergMarquardt) and not trainer.bayesian:
+        # Unrestrained, it meets a goal, or fits fewer residuals than weights exactly, within a few epochs.
+        if trainer.goal or (rows * shape.outputs <= shape.length and not validates):
+            return min(trainer.epochs, 6)
+        if validates:
+            return min(trainer.epochs, 3 * trainer.patience)
+    return min(trainer.epochs, 10 * trainer.patience) if validates else trainer.epochs
+
+
 def stage_work(method: NetworkMethod, shape: Shape, rows: int, calibrates: bool) -> dict[str, float]:
     """The multiply-adds that each stage is expected to take."""
     trainer = method.trainer
     epoch = build_trainer(trainer).epoch_work(shape, rows)
-    stops_early = trainer.goal or rows_to_set_aside(validation_fraction(trainer), rows)
-    training = epoch * (min(trainer.epochs, 4 * trainer.patience) if stops_early else trainer.epochs)
+    training = epoch * _expected_epochs(trainer, shape, rows)
     work = {}
     if search := method.hyper_search:
         each = min(training, epoch * (search.epochs or trainer.epochs))
         work["hyper_search"] = search.population * (1 + search.generations / 3) * each
     if weights := method.weight_search:
-        each = training if weights.fitness == "trained" else forward_work(shape, rows) / 2
+        each = training if weights.fitness == "trained" else 0.8 * forward_work(shape, rows)
         work["weight_search"] = weights.population * (1 + weights.generations) * each
     work["training"] = method.restarts * training
     if calibrates:

@@ -69,7 +69,17 @@ def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> T
         if extra and (found := match_name(extra, row)):
             cells[extra] = row[found]
         kept.append(cells)
-    return table_from_rows(kept, expected={one.name: one.type for one in inputs})
+    table = table_from_rows(kept, expected={one.name: one.type for one in inputs})
+    for one in inputs:
+        # In a file a stray word is a gap and a note. In a request it is a mistake.
+        for position in np.flatnonzero(table.column(one.name).gaps) if one.type != "text" else ():
+            cell = kept[position][one.name]
+            if cell is not None and cell == cell and str(cell).strip():
+                raise InvalidInputError(
+                    f"Row {position + 1}: {one.name!r} must be a {one.type} or null, not {str(cell)[:50]!r}.",
+                    one.name,
+                )
+    return table
 
 
 def raw_values(inputs: Sequence[Input], rows: Rows, place: str = "The table") -> Floats:

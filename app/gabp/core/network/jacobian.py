@@ -52,6 +52,16 @@ class Jacobian:
             gram += (delta.mT @ delta) * (signal.mT @ signal + 1)
         return gram
 
+    def squared_size(self) -> Floats:
+        """The sum of J's squared entries, for each member."""
+        parts = zip(self.signals, self.deltas, self.shape.sizes, strict=False)
+        return np.asarray(
+            sum(
+                np.vecdot(np.square(delta).sum(axis=1), np.square(signal[..., :inputs, :]).sum(axis=-2) + 1)
+                for signal, delta, inputs in parts
+            )
+        )
+
     def times(self, direction: Floats) -> Floats:
         """J v for a (members, weights) direction."""
         parts = zip(self.shape.layers(direction), self.signals, self.deltas, strict=True)

@@ -11,9 +11,11 @@ import numpy as np
 
 from gabp.core.arrays import Floats, Indices
 from gabp.core.network.evaluation import forward_work, total_errors
+from gabp.core.network.jacobian import linearise
 from gabp.core.network.passes import loss_divisor
 from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
+from gabp.core.parallel import slices
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Position, Stop
 from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
@@ -23,6 +25,7 @@ BLOCK_CELLS = 200_000
 # The ridge starts low and moves by a bounded factor in each epoch. Estimated freely from the errors of an
 # untrained network, it is so large that it flattens the network before it has learnt anything.
 FIRST_RIDGE = 0.5
+FIRST_RIDGE_SHARE = 0.02
 MAX_RIDGE_FACTOR = 1.3
 RIDGE_RANGE = (1e-9, 1e6)
 
@@ -38,6 +41,15 @@ def _groups(shape: Shape, per_input: bool) -> Indices:
             layer[:, :, :-1] = first.shape[2] + 2 * depth
             layer[:, :, -1] = first.shape[2] + 2 * depth + 1
     return np.asarray(groups[0])
+
+
+def _first_ridge(shape: Shape, samples: Samples, weights: Floats) -> Floats:
+    """Small beside the curvature of the error, which is slight with few rows or logistic units."""
+    rows, curvatures = slice(0, min(samples.count, 64)), []
+    for members in slices(len(weights), 8):
+        size = linearise(shape, weights[members], *samples.of(members).block(rows)).squared_size()
+        curvatures.append(size / shape.length * samples.count / rows.stop)
+    return np.asarray(np.clip(FIRST_RIDGE_SHARE * np.concatenate(curvatures), RIDGE_RANGE[0], FIRST_RIDGE))
 
 
 @dataclass(frozen=True)
@@ -75,7 +87,9 @@ class LevenbergMarquardt:
     def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position:
         members = len(weights)
         errors = total_errors(shape, weights, samples)
-        ridge = np.full((members, shape.length if self._per_input else 1), FIRST_RIDGE * self.bayesian)
+        ridge = np.zeros((members, shape.length if self._per_input else 1))
+        if self.bayesian:
+            ridge += _first_ridge(shape, samples, weights)[:, None]
         memory = {"mu": np.full(members, self.mu), "ridge": ridge, "error": errors}
         loss = errors / loss_divisor(shape, samples.count)
         return Position(weights, loss, np.zeros(members, np.intp), memory)
@@ -113,11 +127,14 @@ class LevenbergMarquardt:
         gamma = determined @ membership
         estimate = gamma / np.maximum(np.square(weights) @ membership, 1e-300)  # alpha = gamma / SSW
         if shape.output_activation != "softmax":
-            # 1 / beta = SSE / (n - gamma). As gamma nears n that estimate of the noise collapses and the
-            # network interpolates it, so it is raised by (n / (n - gamma))^2, which is near 1 on ample data.
             count = rows * shape.outputs
             freedom = np.maximum(count - gamma.sum(axis=1), 1e-3)
-            estimate *= (errors / freedom * (count / freedom) ** 2)[:, None]
+            noise = errors / freedom  # 1 / beta = SSE / (n - gamma)
+            if len(shape.sizes) > 2:
+                # As gamma nears n, a network's estimate of the noise collapses and it interpolates the rows.
+                # This factor holds it off. It is near 1 on ample data, and mild on a handful of rows.
+                noise *= ((count + 10) / (freedom + 10)) ** 2.5
+            estimate *= noise[:, None]
         if self._per_input:
             estimate = estimate[:, groups]
         # NaN says that the ridge was too small to make the system solvable.

@@ -1,0 +1,130 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from gabp.core.network import evaluation
+from gabp.core.network.jacobian import linearise
+from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.shape import Shape
+from gabp.core.parallel import running
+
+SHAPES = [
+    Shape((3, *hidden, outputs), activation, output)
+    for hidden, activation in [
+        ((), "linear"),
+        ((4,), "tanh"),
+        ((1,), "logistic"),
+        ((5, 3), "relu"),
+        ((3, 2, 4), "tanh"),
+    ]
+    for outputs, output in [(1, "linear"), (2, "logistic"), (2, "tanh"), (3, "softmax")]
+]
+FUNCTIONS = {
+    "linear": lambda x: x,
+    "tanh": np.tanh,
+    "logistic": expit,
+    "relu": lambda x: np.maximum(x, 0),
+    "softmax": lambda x: softmax(x, axis=1),
+}
+
+
+def problem(shape, rows=7, members=3):
+    rng = np.random.default_rng(0)
+    targets = np.eye(shape.outputs)[rng.integers(shape.outputs, size=rows)]
+    return rng.normal(size=(members, shape.length)), Samples(
+        with_ones(rng.normal(size=(rows, shape.sizes[0]))), targets
+    )
+
+
+def by_hand(shape, weights, inputs):
+    signal, start = inputs[:, :-1], 0
+    for depth, units in enumerate(shape.sizes[1:], 2):
+        layer = weights[start : (start := start + units * (signal.shape[1] + 1))].reshape(units, -1)
+        name = shape.output_activation if depth == len(shape.sizes) else shape.activation
+        signal = FUNCTIONS[name](signal @ layer[:, :-1].T + layer[:, -1])
+    return signal
+
+
+def slopes(function, weights):
+    steps = 1e-6 * np.eye(len(weights))
+    return np.array([(function(weights + step) - function(weights - step)) / 2e-6 for step in steps])
+
+
+def half_error(shape, weights, samples):
+    outputs = by_hand(shape, weights, samples.inputs)
+    if shape.output_activation == "softmax":
+        return -(samples.targets * np.log(outputs)).sum()
+    return np.square(outputs - samples.targets).sum() / 2
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_outputs_and_gradients_match_an_independent_network(shape):
+    weights, samples = problem(shape)
+    errors, gradients = evaluation.errors_and_gradients(shape, weights, samples)
+    for member, outputs in enumerate(evaluation.outputs(shape, weights, samples)):
+        np.testing.assert_allclose(outputs, by_hand(shape, weights[member], samples.inputs), atol=1e-12)
+        assert errors[member] / 2 == pytest.approx(half_error(shape, weights[member], samples))
+        expected = slopes(lambda w: half_error(shape, w, samples), weights[member])
+        np.testing.assert_allclose(gradients[member], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_jacobian_matches_finite_differences(shape):
+    weights, samples = problem(shape)
+    jacobian = linearise(shape, weights, *samples.block(slice(None)))
+    full = jacobian.transposed()
+    for member, own in enumerate(weights):
+        expected = slopes(lambda w: by_hand(shape, w, samples.inputs).T.ravel(), own)
+        if shape.output_activation == "softmax":
+            expected /= np.sqrt(by_hand(shape, own, samples.inputs).T.ravel())
+        np.testing.assert_allclose(full[member], expected, atol=1e-5)
+    np.testing.assert_allclose(jacobian.gram(), full.mT @ full, atol=1e-9)
+    np.testing.assert_allclose(jacobian.times(weights), np.vecmat(weights, full), atol=1e-9)
+    gradients = evaluation.errors_and_gradients(shape, weights, samples)[1]
+    np.testing.assert_allclose(jacobian.transposed_times(jacobian.residuals), gradients, atol=1e-9)
+
+
+def test_blocks_and_threads_change_nothing():
+    shape = Shape((6, 40, 2))
+    weights, samples = problem(shape, rows=9000, members=11)
+    results = []
+    for threads in (1, 2, 3):
+        with running(threads):
+            results.append(
+                (
+                    evaluation.losses(shape, weights, samples),
+                    *evaluation.errors_and_gradients(shape, weights, samples),
+                )
+            )
+    for other in results[1:]:
+        assert all(np.array_equal(first, second) for first, second in zip(results[0], other, strict=True))
+    np.testing.assert_allclose(results[0][0], [half_error(shape, own, samples) / 9000 for own in weights])
+    whole = linearise(shape, weights[:1], *samples.block(slice(None)))
+    np.testing.assert_allclose(results[0][2][:1], whole.transposed_times(whole.residuals), rtol=1e-8)
+
+
+def test_members_can_have_their_own_rows():
+    shape = Shape((3, 4, 2))
+    weights, samples = problem(shape, rows=20)
+    rows = np.random.default_rng(1).integers(20, size=(3, 12))
+    together = evaluation.errors_and_gradients(
+        shape, weights, Samples(samples.inputs, samples.targets, rows)
+    )[1]
+    for member, own in enumerate(rows):
+        alone = evaluation.errors_and_gradients(
+            shape, weights[[member]], Samples(samples.inputs[own], samples.targets[own])
+        )
+        np.testing.assert_allclose(together[member], alone[1][0])
+
+
+def test_memory_does_not_grow_as_population_by_rows_by_hidden():
+    shape = Shape((4, 50, 1))
+    weights, samples = problem(shape, rows=20_000, members=40)
+    tracemalloc.start()
+    evaluation.losses(shape, weights, samples)
+    evaluation.errors_and_gradients(shape, weights, samples)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40 * 20_000 * 50 * 8 / 50

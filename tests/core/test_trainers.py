@@ -1,0 +1,154 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+from sklearn.linear_model import BayesianRidge, LogisticRegression
+
+from gabp.core.network.evaluation import errors_and_gradients, losses, outputs
+from gabp.core.network.initial import fan_in_uniform
+from gabp.core.network.jacobian import linearise
+from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.shape import Shape
+from gabp.core.parallel import running
+from gabp.core.randomness import Stream
+from gabp.core.trainers.loop import Limits, Stop, Training, epochs, train
+from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
+from gabp.learning.assembly import build_trainer
+from gabp.spec import trainers
+
+SHAPE = Shape((2, 6, 1))
+EXACT = [
+    trainers.PlainDescent(rate=0.2),
+    trainers.MomentumDescent(rate=0.3),
+    trainers.AdaptiveDescent(),
+    trainers.LevenbergMarquardt(epochs=40),
+    trainers.LevenbergMarquardt(epochs=40, prior="per_input"),
+    trainers.LevenbergMarquardt(epochs=40, bayesian=False),
+]
+ALL = [*EXACT, trainers.Adam(epochs=400, rate=0.03), trainers.Adam(epochs=400, rate=0.03, dropout=0.03)]
+
+
+def wave(rows=80, noise=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    inputs = rng.uniform(-1, 1, (rows, 2))
+    return Samples(
+        with_ones(inputs), np.sin(2 * inputs[:, :1]) + 0.3 * inputs[:, 1:] + rng.normal(0, noise, (rows, 1))
+    )
+
+
+def setup(spec, samples, shape=SHAPE, members=3, validation=None):
+    trainer, limits = build_trainer(spec), Limits(spec.epochs, spec.goal, spec.patience, spec.min_change)
+    training = Training(shape, trainer, limits, samples.astype(trainer.dtype), validation, Stream(0))
+    return training, fan_in_uniform(shape, members, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("spec", ALL, ids=lambda spec: spec.kind)
+def test_every_trainer_learns_and_stops_at_its_goal(spec):
+    state = train(*setup(spec.model_copy(update={"goal": 0.04}), wave()))
+    assert (state.at.stop == Stop.GOAL).all()
+    assert (losses(SHAPE, state.best_weights, wave(seed=1)) < 0.08).all()
+
+
+@pytest.mark.parametrize("spec", EXACT, ids=lambda spec: spec.kind)
+def test_a_population_trains_as_its_members_do_alone(spec):
+    training, starts = setup(spec.model_copy(update={"epochs": 8, "goal": 0.03}), wave(noise=0.1))
+    together = train(training, starts)
+    for member in range(3):
+        alone = train(training, starts[[member]])
+        np.testing.assert_allclose(together.best_weights[member], alone.best_weights[0], atol=1e-7)
+        assert together.epochs[member] == alone.epochs[0]
+
+
+@pytest.mark.parametrize("spec", ALL, ids=lambda spec: spec.kind)
+def test_a_state_is_never_changed_by_later_epochs(spec):
+    training, starts = setup(spec.model_copy(update={"epochs": 6}), wave(noise=0.1))
+    states = list(epochs(training, starts))
+    resumed = list(epochs(training, starts, states[2]))
+    assert len(resumed) == 4
+    assert np.array_equal(resumed[-1].best_weights, states[-1].best_weights)
+
+
+@pytest.mark.parametrize("shape", [Shape((2, 6, 1)), Shape((2, 3, 3, 2), "tanh", "softmax")], ids=str)
+@pytest.mark.parametrize("ridge", [0.0, 0.3])
+def test_both_sides_give_the_textbook_step(shape, ridge):
+    rng = np.random.default_rng(0)
+    samples = Samples(wave(5).inputs, np.eye(shape.outputs)[rng.integers(shape.outputs, size=5)])
+    weights, mu = rng.normal(size=(3, shape.length)), np.array([0.01, 1.0])
+    jacobian, members = linearise(shape, weights, *samples.block(slice(None))), np.array([0, 2])
+    for side in (WeightSide, ResidualSide):
+        system = side(shape, weights, samples, np.full((3, 1), ridge))
+        for step, member, damping in zip(system.step(members, mu), members, mu, strict=True):
+            full = jacobian.transposed()[member]
+            matrix = full @ full.T + (ridge + damping) * np.eye(shape.length)
+            expected = -np.linalg.solve(matrix, full @ jacobian.residuals[member] + ridge * weights[member])
+            np.testing.assert_allclose(step, expected, atol=1e-9)
+            if ridge:
+                squares = np.linalg.svd(full, compute_uv=False) ** 2
+                assert system.determined()[member].sum() == pytest.approx((squares / (squares + ridge)).sum())
+
+
+def test_levenberg_marquardt_ends_at_a_minimum_that_scipy_accepts():
+    shape, samples = Shape((2, 2, 1)), wave(noise=0.1)
+    state = train(
+        *setup(trainers.LevenbergMarquardt(bayesian=False, epochs=500, min_change=0), samples, shape, 1)
+    )
+    polished = least_squares(
+        lambda w: (outputs(shape, w[None], samples)[0] - samples.targets).ravel(), state.best_weights[0]
+    )
+    assert state.at.loss[0] == pytest.approx(2 * polished.cost / 80, rel=1e-3)
+
+
+def test_the_bayesian_penalty_is_scikit_learns_on_a_linear_model():
+    rng = np.random.default_rng(0)
+    inputs = with_ones(rng.normal(size=(500, 4)))
+    targets = inputs @ rng.normal(0, 0.1, (5, 1)) + rng.normal(size=(500, 1))
+    state = train(
+        *setup(trainers.LevenbergMarquardt(min_change=0), Samples(inputs, targets), Shape((4, 1)), 1)
+    )
+    reference = BayesianRidge(fit_intercept=False, tol=1e-9).fit(inputs, targets[:, 0])
+    assert state.at.memory["ridge"][0, 0] == pytest.approx(reference.lambda_ / reference.alpha_, rel=0.05)
+    np.testing.assert_allclose(state.best_weights[0], reference.coef_, atol=1e-3)
+
+
+def test_a_softmax_layer_is_logistic_regression():
+    rng, shape = np.random.default_rng(0), Shape((2, 3), "linear", "softmax")
+    inputs = rng.normal(size=(200, 2))
+    labels = (inputs @ rng.normal(size=(2, 3)) + rng.gumbel(size=(200, 3))).argmax(axis=1)
+    samples = Samples(with_ones(inputs), np.eye(3)[labels])
+    state = train(*setup(trainers.LevenbergMarquardt(bayesian=False), samples, shape, 1))
+    expected = LogisticRegression(C=np.inf, tol=1e-9).fit(inputs, labels).predict_proba(inputs)
+    np.testing.assert_allclose(outputs(shape, state.best_weights, samples)[0], expected, atol=1e-4)
+
+
+def test_adam_follows_its_published_rule():
+    samples = wave(30)
+    training, starts = setup(trainers.Adam(epochs=20, warmup=0, weight_decay=0.5), samples, members=1)
+    weights, first, second = starts.copy(), 0, 0
+    for step in range(1, 21):
+        gradient, rate = 2 / 30 * errors_and_gradients(SHAPE, weights, samples)[1], 0.01 * (21 - step) / 20
+        first, second = 0.9 * first + 0.1 * gradient, 0.99 * second + 0.01 * gradient**2
+        weights -= rate * (
+            first / (1 - 0.9**step) / (np.sqrt(second / (1 - 0.99**step)) + 1e-7) + 0.5 * weights
+        )
+    np.testing.assert_allclose(train(training, starts).best_weights, weights, atol=1e-4)
+
+
+def test_early_stopping_returns_the_weights_that_validated_best():
+    validation = wave(30, 0.3, seed=1)
+    training, starts = setup(
+        trainers.LevenbergMarquardt(bayesian=False), wave(25, 0.3), validation=validation
+    )
+    states = list(epochs(training, starts))
+    assert (states[-1].at.stop == Stop.VALIDATION).all()
+    best = np.min([state.score for state in states], axis=0)
+    np.testing.assert_allclose(losses(SHAPE, states[-1].best_weights, validation), best)
+
+
+def test_a_diverging_member_gets_the_worst_score_and_spares_the_others():
+    training, starts = setup(trainers.PlainDescent(epochs=200), wave(), members=2)
+    with running(1):
+        state = train(replace(training, trainer=replace(training.trainer, rate=np.array([50, 0.1]))), starts)
+    assert state.at.stop.tolist() == [Stop.DIVERGED, Stop.EPOCHS]
+    assert state.final_scores[0] == np.inf
+    assert state.final_scores[1] < 0.1

@@ -1,0 +1,100 @@
+import time
+
+import numpy as np
+import pytest
+from support.learning import Recorder, curve, rings, run, seasons
+
+from gabp.learning.auto.blending import Judge
+from gabp.learning.auto.recipes import GENES, SEEDS, chromosome
+
+QUICK = {"method": "auto", "effort": "quick"}
+ALL_ROWS = {"split": {"test_fraction": 0}}
+
+
+def rmse(model, columns):
+    return np.sqrt(np.mean((model.predict(columns).values[:, 0] - columns["y"]) ** 2))
+
+
+def test_it_learns_several_targets_through_categories_and_gaps():
+    columns, trace = curve(250), Recorder()
+    kind = np.where(columns["c"] > 0, "up", "down")
+    columns |= {
+        "kind": kind,
+        "z": np.exp(columns["b"]) * (1 + (kind == "up")),
+        "c": np.where(columns["a"] > 1, np.nan, 1.0),
+    }
+    report = run(columns, target=["y", "z"], monitor=trace, **QUICK).report
+    assert min(one.r2 for one in report.metrics.test.targets.values()) > 0.98
+    assert sum(network.share for network in report.networks) == pytest.approx(1)
+    best = [row.best_loss for row in trace.generations]
+    assert len(best) > 1
+    assert best == sorted(best, reverse=True)
+    assert trace.epochs
+
+
+def test_it_classifies():
+    report = run(rings(), **QUICK).report
+    assert report.metrics.test.accuracy > 0.85 > report.baselines["linear"].accuracy
+
+
+def test_it_follows_a_trend_out_of_the_training_range():
+    columns = seasons(160)
+    outcome = run({**columns, "y": columns["y"] + 0.5 * np.arange(160)}, **QUICK)
+    expected = (seasons(166, noise=0)["y"] + 0.5 * np.arange(166))[160:]
+    np.testing.assert_allclose(outcome.model.forecast(6).values[:, 0], expected, atol=1.5)
+
+
+@pytest.mark.parametrize(("rows", "slope"), [(8, 0), (40, 0), (8, 3)])
+def test_on_noise_and_tiny_tables_it_stays_near_the_simple_answer(rows, slope):
+    def draw(count, seed):
+        columns = curve(count, seed)
+        return {**columns, "y": slope * columns["a"] + np.random.default_rng(seed + 50).normal(size=count)}
+
+    errors = [
+        rmse(run(draw(rows, seed), seed=seed, **QUICK, **ALL_ROWS).model, draw(500, 99)) for seed in range(3)
+    ]
+    assert np.mean(errors) < (1.8 if slope else 1.3)
+
+
+def test_a_single_small_network_can_be_asked_for():
+    outcome = run(curve(), single_network=True, **QUICK)
+    (network,) = outcome.report.networks
+    assert (network.members, len(network.layers)) == (1, 3)
+    assert network.layers[0] <= 3
+    assert network.layers[1] <= 8
+    assert outcome.report.metrics.test.r2 > 0.95
+
+
+def test_what_the_user_pins_is_kept():
+    pins = {"network": {"hidden": [7, 5], "activation": "logistic"}, "trainer": {"rate": 0.02, "epochs": 5}}
+    for network in run(curve(), overrides=pins, **QUICK).report.networks:
+        assert (network.layers[1:-1], network.activation) == ([7, 5], "logistic")
+        assert (network.recipe["trainer"], network.recipe["rate"], network.recipe["epochs"]) == (
+            "adam",
+            0.02,
+            5,
+        )
+
+
+def test_a_time_limit_returns_the_best_so_far():
+    started = time.monotonic()
+    report = run(curve(3000), method="auto", time_limit=1, overrides={"trainer": {"epochs": 100_000}}).report
+    assert time.monotonic() - started < 60  # the whole search would take hours
+    assert report.stages[0].stop_reason == "time_limit"
+    assert report.metrics.test.rmse < report.baselines["mean"].rmse
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_starting_recipe_survives_its_chromosome(seed):
+    genes = chromosome(seed).tolist()
+    assert {
+        name: gene.value(at) for (name, gene), at in zip(GENES.items(), genes, strict=True)
+    } == pytest.approx(seed, rel=0.04)
+
+
+def test_the_blend_pairs_opposite_errors_and_ignores_a_bad_recipe():
+    noise = np.random.default_rng(0).normal(size=(50, 1))
+    shares = Judge(np.zeros((50, 1)), np.ones(1)).shares(
+        {"over": noise, "under": -3 * noise, "bad": noise + 9}, 5
+    )
+    assert shares == {"over": 0.75, "under": 0.25}

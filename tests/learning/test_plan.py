@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from support.learning import SHORT, curve, planned, rings, run, seasons
+
+from gabp.errors import InvalidInputError
+from gabp.spec.base import parse
+from gabp.spec.job import JobRequest
+
+
+@pytest.mark.parametrize(
+    ("request_", "said"),
+    [
+        ({"target": "why"}, "Unknown column 'why'.*'a', 'b', 'c', 'y'"),
+        ({"inputs": ["a", "y"]}, "'y' is a target"),
+        ({"inputs": ["a", "A "]}, "twice"),
+        ({"inputs": []}, "no column to predict from"),
+        ({"method": "gabp"}, "Did you mean 'ga-bp'"),
+        ({"task": "classification"}, "120 distinct values"),
+        ({"task": "regression", "window": 3}, "window applies only"),
+        ({"split": {"test_rows": [120]}}, "0 to 119"),
+        ({"split": {"last": 119}}, "leaves 1 training rows"),
+        ({"split": {"test_dataset_id": "x"}}, "test table"),
+        ({"effort": "quick"}, "Unknown field 'effort'"),
+        ({"overrides": {"trainer": {"epoch": 3}}}, "overrides.trainer: .*Did you mean 'epochs'"),
+        ({"overrides": {"trainer": {"kind": "sgd"}}}, "overrides.trainer.kind: .*'adam'"),
+        ({"overrides": {"trainer": {"epochs": -1}}}, "overrides.trainer.epochs: .*0"),
+        ({"overrides": {"network": {"output_activation": "softmax"}}}, "for classes"),
+        ({"overrides": {"weight_search": {"elites": 50}}}, "fewer than the population"),
+        ({"overrides": {"weight_search": {"coding": "binary"}}}, "bit_flip"),
+        ({"overrides": {"weight_search": {"mutation_points": 999}}}, "36 genes"),
+        ({"overrides": {"hyper_search": {"genes": {"rate": [0.1, 1]}}}}, "has no rate"),
+        ({"method": "auto", "overrides": {"weight_search": {"population": 9}}}, "such as 'ga-bp'"),
+    ],
+)
+def test_a_bad_request_names_its_fault(request_, said):
+    with pytest.raises(InvalidInputError, match=said):
+        planned(curve(), **request_)
+
+
+def test_a_misspelt_field_lists_the_valid_ones():
+    with pytest.raises(InvalidInputError, match=r"Did you mean 'method'\? Valid: 'target'"):
+        parse(JobRequest, {"target": "y", "metod": "bp"})
+
+
+def test_another_kind_replaces_the_subtree_and_the_same_kind_merges():
+    def trainer(given):
+        return planned(curve(), method="binary-ga-bp", overrides={"trainer": given}).spec.settings.trainer
+
+    assert (trainer({"kind": "lm", "mu": 1}).epochs, trainer({"mu": 1}).bayesian) == (1000, False)
+    assert trainer("adam") == trainer({"kind": "adam"})
+    assert trainer("adam").epochs == 300
+
+
+def test_a_value_that_the_user_sets_is_not_searched():
+    settings = planned(curve(), method="two-stage-ga-bp", overrides={"network": {"hidden": 4}}).spec.settings
+    assert (settings.network.hidden, list(settings.hyper_search.genes.ranges)) == ((4,), ["momentum", "rate"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "task"),
+    [
+        (curve(), "regression"),
+        (rings(), "classification"),
+        ({**curve(), "y": np.arange(120) % 3 + 1}, "classification"),
+        ({**curve(), "y": np.arange(120) % 4 * 5}, "regression"),
+        (seasons(), "forecast"),
+        ({"y": curve()["y"]}, "forecast"),
+        ({"年份": np.arange(1900, 2020), "y": curve()["y"]}, "forecast"),
+        ({"load": np.arange(120), "y": curve()["y"]}, "regression"),
+    ],
+)
+def test_the_task_is_inferred(columns, task):
+    assert planned(columns).spec.task == task
+
+
+def test_row_ids_and_constants_are_left_out_unless_listed():
+    columns = {
+        "序号": np.arange(101, 221),
+        "n": np.arange(1, 121),
+        "tag": [f"s{n}" for n in range(120)],
+        "k": np.ones(120),
+        **curve(),
+    }
+    made = planned(columns)
+    assert made.spec.inputs == ("a", "b", "c")
+    assert [note.split()[0] for note in made.notes] == ["'序号'", "'n'", "'tag'", "'k'"]
+    assert planned(columns, inputs=["n", "k"]).spec.inputs == ("n", "k")
+
+
+def test_an_input_that_copies_the_target_is_flagged():
+    columns, classes = curve(), rings()
+    notes = planned({**columns, "guess": columns["y"] + 0.2 * columns["c"]}).notes
+    assert ["'guess' nearly copies" in note for note in notes] == [True]
+    notes = planned({**classes, "code": np.unique(classes["y"], return_inverse=True)[1]}).notes
+    assert ["'code' nearly copies" in note for note in notes] == [True]
+
+
+def test_rows_without_a_target_are_left_out():
+    columns = curve()
+    blanked = {**columns, "y": np.where(np.arange(120) < 100, columns["y"], np.nan)}
+    outcome, shorter = (
+        run(blanked, overrides=SHORT),
+        run({n: v[:100] for n, v in columns.items()}, overrides=SHORT),
+    )
+    assert outcome.report.metrics == shorter.report.metrics
+    assert "20 rows have no target" in outcome.report.notes[0]
