@@ -61,31 +61,8 @@ def damaged(data, rng):
     return bytes(data[: rng.integers(len(data))] if rng.random() < 0.2 else data)
 
 
-PIECES = [
-    *',,,;\t\n\n\n\r"  |',
-    *[
-        "1",
-        "2.5",
-        "-3",
-        "1,234",
-        "1e999",
-        "a",
-        "b",
-        "NA",
-        "Total",
-        "2020-01-31",
-        "3/4/20",
-        "5%",
-        "7kg",
-        "#",
-        "[",
-        "{",
-        '"',
-        "\x00",
-        "é",
-        "中",
-    ],
-]
+WORDS = '1 2.5 -3 1,234 1e999 a b NA Total 2020-01-31 3/4/20 5% 7kg # [ { " \0 é 中'
+PIECES = [*',,,;\t\n\n\n\r"  |', *WORDS.split()]
 
 
 def scrambled(rng):

@@ -59,10 +59,10 @@ def test_bad_rows_are_refused(rows, message):
         table_from_rows(rows, expected={"x": "number"})
 
 
-def test_plain_numbers_need_no_file_reader():
+def test_plain_values_need_no_file_reader():
     script = (
         "import sys; from gabp.tables import records, storage, summary;"
-        "summary.summarise(records.table_from_rows([{'x': 1}], expected={'x': 'number'}));"
+        "summary.summarise(records.table_from_rows([{'x': 1, 'k': 'a'}], expected={'k': 'text'}));"
         "print('polars' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

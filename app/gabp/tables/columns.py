@@ -47,7 +47,7 @@ def type_columns(
             except InvalidInputError:
                 if not (others_unused and wanted):
                     raise
-                column, column_notes = read_labels(cells, mend_slips=False)
+                column, column_notes = read_labels(cells, inferred=False)
         columns.append(column)
         notes += column_notes
     return Table(tuple(columns), tuple(notes))
@@ -67,7 +67,7 @@ def _read_as(
 ) -> tuple[Column, list[str]]:
     values: NDArray[Any]
     if wanted == "text":
-        return read_labels(cells, mend_slips=False)
+        return read_labels(cells, inferred=False)
     if wanted == "date":
         values, notes = read_dates(cells, options.date_order)
     else:
@@ -89,17 +89,17 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
     if not written:
         # NA and None together are two classes, but NA alone is an empty column.
         if cells.text.filter(kinds == Kind.GAP.value).n_unique() > 1:
-            return read_labels(cells, mend_slips=False)
+            return read_labels(cells, inferred=True)
         return Column(cells.name, "number", cells.numbers), [f"Column {cells.name!r} has no values."]
     if not is_value(kinds).any():
-        return read_labels(cells, mend_slips=True)
+        return read_labels(cells, inferred=True)
     values: NDArray[Any]
     dated = np.count_nonzero(kinds == Kind.DATE.value)
     if dated * 2 > written or (written - dated <= dated and not (kinds == Kind.WORD.value).any()):
         values, notes = read_dates(cells, options.date_order)
         if len(_strays(cells, values)) * 2 < written:
             return _with_gaps(cells, "date", values, notes)
-        return read_labels(cells, mend_slips=True)
+        return read_labels(cells, inferred=True)
     if holds_numbered_dates(cells.name, cells.numbers):
         return _with_gaps(cells, "date", *read_dates(cells, options.date_order))
 
@@ -111,7 +111,7 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
         return _with_gaps(cells, "number", values, notes)
     else:
         note = f"Column {cells.name!r} was read as text (option: types), as it has {cells.cite(strays, 3)}."
-    column, notes = read_labels(cells, mend_slips=True)
+    column, notes = read_labels(cells, inferred=True)
     return column, [note, *notes]
 
 

@@ -191,9 +191,13 @@ def _split_spaces(text: str, limits: ReadLimits) -> Grid:
     limits.check_grid(text.count("\n"), 1)
     # NumPy and MATLAB write their header as a comment.
     lines = _lines(text).str.replace(r"^\s*[#%]\s+", "#")
+    if ";" in text:  # a matrix copied from MATLAB
+        lines = lines.str.replace(r"^\s*(?:\w+\s*=\s*)?\[(\s*[-0-9.]|\s*$)", "${1}").str.replace(
+            r"\]?;\s*$|([0-9])\]\s*$", "${1}"
+        )
     cells = lines.str.extract_all(SPACED_CELL)
     counts = cells.list.len().to_numpy()
-    width = np.bincount(counts[counts > 0]).argmax()
+    width = np.bincount(counts[counts > 0], minlength=1).argmax()
     # Where cells have spaces in them, wider gaps set the columns apart.
     rows = cells.to_frame("narrow").with_columns(wide=lines.str.extract_all(r"\S+(?: \S+)*"))
     chosen = pl.when((pl.col("narrow").list.len() != width) & (pl.col("wide").list.len() == width))

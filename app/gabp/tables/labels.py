@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from gabp.tables.grid import Cells
-from gabp.tables.names import clean_text, listed, quoted
-from gabp.tables.spelling import ALWAYS_GAP, GAP, Kind, matches
+from gabp.tables.names import ALWAYS_GAP, TRUTH_VALUES, clean_text, listed, quoted
+from gabp.tables.spelling import GAP, Kind, matches
 from gabp.tables.table import Column
 
 SLIP_RARITY = 5  # a spelling this many times rarer than its twin is a slip
@@ -16,8 +16,9 @@ SHORTEST_WORD = 3  # Co and CO, or a and A, are different things
 MOST_CLASSES = 1000
 
 
-def read_labels(cells: Cells, mend_slips: bool) -> tuple[Column, list[str]]:
-    """Labels are sorted, so that they do not depend on the order of the rows."""
+def read_labels(cells: Cells, inferred: bool) -> tuple[Column, list[str]]:
+    """Labels are sorted, so that they do not depend on the order of the rows. Slips are mended only if the
+    type was `inferred`."""
     text = cells.text.clone().scatter(np.flatnonzero(cells.kinds == Kind.EMPTY.value), "")
     spellings = text.unique().sort()
     codes = text.cast(pl.Enum(spellings)).to_physical().to_numpy()
@@ -30,7 +31,7 @@ def read_labels(cells: Cells, mend_slips: bool) -> tuple[Column, list[str]]:
     gaps = matches(trimmed, ALWAYS_GAP)
     for found, decision in (
         (gaps, "read as a gap"),
-        (matches(trimmed, GAP) & ~gaps, "kept as a category (option: missing)"),
+        (matches(trimmed, GAP) & ~gaps & inferred, "kept as a category (option: missing)"),
     ):
         if found.any():
             words = listed([quoted(word) for word in trimmed.filter(found).unique().sort()])
@@ -38,9 +39,9 @@ def read_labels(cells: Cells, mend_slips: bool) -> tuple[Column, list[str]]:
     for position in np.flatnonzero(gaps):
         cleaned[position] = ""
     # Excel writes TRUE, Python True and JSON true; a model trained on one must know the others.
-    if all(label.lower() in ("true", "false", "") for label in cleaned):
+    if all(label.lower() in (*TRUTH_VALUES, "") for label in cleaned):
         cleaned = [label.lower() for label in cleaned]
-    if mend_slips and len(cleaned) <= MOST_CLASSES:
+    if inferred and len(cleaned) <= MOST_CLASSES:
         meant, slip_notes = _slips(cells.name, cleaned, np.bincount(codes).tolist())
         cleaned = [meant.get(label, label) for label in cleaned]
         notes += slip_notes

@@ -1,4 +1,4 @@
-"""Clean text, and column names that are present and unique."""
+"""Clean text, column names that are present and unique, and the words that have a fixed meaning."""
 
 import re
 import unicodedata
@@ -7,6 +7,11 @@ from collections.abc import Iterable
 LONGEST_NAME = 200
 GENERATED_NAME = re.compile(r"column_\d+")
 DATE_NAME = re.compile(r"(?i)(^|[^a-z])(date|datetime|datum|fecha|timestamp)($|[^a-z])|日期")
+# These are gaps in any column.
+ALWAYS_GAP = (
+    r"(?i)^(nan|nat|null|n/a|#n/a|<na>|\\n|\?|#(div/0|value|ref|num|null|spill|calc)!|#name\?|#{3,})$"
+)
+TRUTH_VALUES = ("true", "false")
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\ufeff\ufffe\uffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -79,7 +79,8 @@ class ReadLimits(BaseModel):
 
     def check_grid(self, rows: int, columns: int) -> None:
         """Titles and transposing can still change the shape, so only what no table could fit is refused."""
-        if rows > self.max_rows + SPARE_LINES or min(rows, columns) > self.max_columns + SPARE_LINES:
+        shorter, longer = sorted((rows, columns))
+        if longer > self.max_rows + SPARE_LINES or shorter > self.max_columns + SPARE_LINES:
             self.check_shape(rows, columns)
         self.check_cells(
             max(rows - SPARE_LINES, 1) * columns if columns <= self.max_columns else rows * columns

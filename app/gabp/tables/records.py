@@ -1,8 +1,9 @@
 """Tables from and to Python values: JSON rows, NumPy arrays and the columns of a data frame.
 
-Plain numbers become columns at once. Only the rest needs the file reader, which is slow to import.
+Plain numbers and words become columns at once. Only the rest needs the file reader, which is slow to import.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -14,7 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
-from gabp.tables.names import DATE_NAME, clean_name, clean_text, generated_name, quoted, unique_names
+from gabp.tables.names import (
+    ALWAYS_GAP,
+    DATE_NAME,
+    TRUTH_VALUES,
+    clean_name,
+    clean_text,
+    generated_name,
+    quoted,
+    unique_names,
+)
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
 from gabp.tables.table import Column, ColumnType, Table, date_labels, match_name, number_label
 
@@ -56,10 +66,12 @@ def table_from_values(
     typed, written = {}, {}
     for name, (_, values) in zip(names, columns, strict=True):
         numbers = _plain_numbers(values) if wanted.get(name, "number") == "number" else None
-        if numbers is None or options.missing or (name not in wanted and DATE_NAME.search(name)):
-            written[name] = values.tolist() if isinstance(values, np.ndarray) else values
-        else:
+        if numbers is not None and not options.missing and (name in wanted or not DATE_NAME.search(name)):
             typed[name] = Column(name, "number", numbers)
+        elif wanted.get(name) == "text" and not options.missing and _are_plain_words(values):
+            typed[name] = _text_column(name, list(values))
+        else:
+            written[name] = values.tolist() if isinstance(values, np.ndarray) else values
     if written:
         from gabp.tables.columns import type_columns
         from gabp.tables.grid import grid_from_values
@@ -82,6 +94,16 @@ def _plain_numbers(values: Values) -> NDArray[np.float64] | None:
         return None
     # The reader has a note for infinity, and keeps the digits of long codes.
     return None if (np.abs(numbers) >= 2**53).any() else numbers
+
+
+def _are_plain_words(values: Values) -> bool:
+    if not set(map(type, values)) <= {str, type(None)}:
+        return False
+    words = (word.strip() for word in set(values) - {None})
+    return all(
+        word[:1].isalnum() and word.lower() not in TRUTH_VALUES and not re.match(ALWAYS_GAP, word)
+        for word in words
+    )
 
 
 def _flatten(row: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:

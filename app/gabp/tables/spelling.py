@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gabp.tables.names import ALWAYS_GAP
+
 
 class Kind(IntEnum):
     EMPTY = 0
@@ -17,10 +19,6 @@ class Kind(IntEnum):
     WORD = 5
 
 
-# These are gaps in any column.
-ALWAYS_GAP = (
-    r"(?i)^(nan|nat|null|n/a|#n/a|<na>|\\n|\?|#(div/0|value|ref|num|null|spill|calc)!|#name\?|#{3,})$"
-)
 # These are gaps among numbers and dates, but can name a class.
 GAP = (
     ALWAYS_GAP + r"|^(na|n\.a\.?|n\.?d\.?|none|nil|missing|unknown|[-—–]+|[/\\.*_]|\.\.\.?|…|\?+"
@@ -42,12 +40,10 @@ COMMA_DECIMAL = "^-?[0-9]+,[0-9]+$"
 MEASURE = rf"^{_SIGNED}\s*{SUFFIX}$"
 
 _UNIT = (
-    r"([kMGmcdnµμuh]?(m|g|s|l|L|N|Pa|pa|J|W|w|Wh|wh|V|Hz|mol|bar|Ω|Nm)|[mkµμ]A|t|h|hr|min|sec|d|days?|years?|yr|K"
-    r"|°[CF]?|℃|℉|㎡|deg ?[CF]?|rad|rpm|rev|r|ppm|ppb|psi|ft|in|lbs?|mph|dB|lx|hp|pcs|k?cal|(wt|vol|at)?\.?%|‰"
-    r"|USD|EUR|CNY|RMB|GBP|units?|[$€£¥]|[万亿]?(元|吨|人|台|辆|件|个)"
-    r"|[千毫厘微]?[米克升]"
-    r"|公里|公斤|度|秒|分钟|小时|天|年|岁|次)"
-    r"\^?-?[123²³]?"
+    r"([kMGmcdnµμuh]?(m|g|s|l|L|N|Pa|pa|J|W|w|Wh|wh|V|Hz|mol|bar|Ω|Nm)|[mkµμ]A|t|h|hr|min|sec|d|days?|years?"
+    r"|yr|K|°[CF]?|℃|℉|㎡|deg ?[CF]?|rad|rpm|rev|r|ppm|ppb|psi|ft|in|lbs?|mph|dB|lx|hp|pcs|k?cal"
+    r"|(wt|vol|at)?\.?%|‰|USD|EUR|CNY|RMB|GBP|units?|[$€£¥]"
+    r"|[万亿]?[元吨人台辆件个]|[千毫厘微]?[米克升]|公里|公斤|度|秒|分钟|小时|天|年|岁|次)\^?-?[123²³]?"
 )
 UNIT = rf"{_UNIT}([/·*. ]{_UNIT})*"
 
@@ -76,6 +72,7 @@ DATE_FORMS = tuple(
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}[-/ ,]+{_ANY_YEAR}{_TIME}",
         rf"{_YEAR}[-/ ]{_MONTH}(?:[-/ ]{_DAY}{_TIME})?",
         rf"{_MONTH}[-/ ,]+{_YEAR}",
+        rf"{_MONTH}-(?P<year>[0-9]{{2}})",  # how Excel shows a month
         rf"{_YEAR}[-/年m](?P<month>0?[1-9]|1[0-2])月?",
         rf"(?P<month>0?[1-9]|1[0-2])/{_YEAR}",
         rf"{_YEAR}[- ]?q(?P<quarter>[1-4])",

@@ -92,6 +92,8 @@ def _check_archive(data: bytes, limits: ReadLimits) -> bool:
     """Refuses a workbook that is too large once unpacked, and tells whether it is an ods file."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
+        if archive.testzip():  # also finds an entry that is larger than it says
+            raise zipfile.BadZipFile
         names = archive.namelist()
         if "content.xml" not in names and not any(name.lower().startswith("xl") for name in names):
             raise InvalidInputError("This is a zip archive, not a workbook. Unpack it first.")
@@ -127,5 +129,6 @@ def _damage_explained() -> Iterator[None]:
         raise
     except BaseException as error:  # a panic in calamine is no Exception
         raise InvalidInputError(
-            "The workbook is damaged or has a password. Open it, and save it as xlsx or CSV without one."
+            "The workbook is damaged or has a password, or has a stray cell very far from its table. "
+            "Open it, and save the table as a new xlsx or CSV file."
         ) from error
