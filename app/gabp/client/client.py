@@ -1,0 +1,226 @@
+"""Each of the server's calls as a method."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+from gabp.client.connection import Connection
+from gabp.client.results import Comparison, Dataset, Deployment, Forecast, Job, Predictions
+from gabp.client.uploads import Data, as_rows, form, is_file
+from gabp.errors import InvalidInputError, TrainingError
+from gabp.learning.monitor import Epoch, Generation
+from gabp.model.file import model_from_bytes, model_to_bytes
+from gabp.model.model import Model
+from gabp.model.optimize import Optimum
+from gabp.watching import progress_bar
+
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.02, 0.5
+_ID = re.compile(r"(dataset|job|comparison|model)-[0-9a-f]+")
+
+RunT = TypeVar("RunT", Job, Comparison)
+Row = TypeVar("Row", Generation, Epoch)
+ModelReference = Job | Deployment | str  # a job's model, a model's id, or a deployment or its name
+
+
+def _path(item: Dataset | Job | Comparison | Deployment | str) -> str:
+    """Whatever is not an id is a deployment's name."""
+    if isinstance(item, Deployment):
+        return _deployment_path(item.name)
+    id = item if isinstance(item, str) else item.id
+    return f"/v1/{found[1]}s/{id}" if (found := _ID.fullmatch(id)) else _deployment_path(id)
+
+
+def _deployment_path(name: str) -> str:
+    return f"/v1/deployments/{quote(name, safe='')}"
+
+
+def _pauses() -> Iterator[float]:
+    pause = FIRST_POLL_SECONDS
+    while True:
+        yield pause
+        pause = min(pause * 1.2, LONGEST_POLL_SECONDS)
+
+
+class Client:
+    """`token` is GABP_TOKEN by default. A request that gets no answer is repeated up to `retries` times."""
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        token: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 5,
+    ) -> None:
+        self._server = Connection(url, token or os.environ.get("GABP_TOKEN"), timeout, retries)
+
+    def close(self) -> None:
+        self._server.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def upload(
+        self, data: Data, *, targets: Data | None = None, name: str | None = None, **options: Any
+    ) -> Dataset:
+        """A path, a data frame or rows. `options` are the reader's, such as sheet=2."""
+        body = form({"file": data, "targets": targets}, options, name=name)
+        return Dataset(**self._server.json("POST", "/v1/datasets", **body))
+
+    def submit(self, dataset: Dataset | str, target: str | Sequence[str], **job: Any) -> Job:
+        """Queues a job. `job` has its other fields, such as method, seed, split and overrides."""
+        return Job(**self._queue("/v1/jobs", dataset, {"target": target, **job}))
+
+    def submit_comparison(
+        self, dataset: Dataset | str, target: str | Sequence[str], **fields: Any
+    ) -> Comparison:
+        return Comparison(**self._queue("/v1/comparisons", dataset, {"target": target, **fields}))
+
+    def _queue(self, path: str, dataset: Dataset | str, fields: dict[str, Any]) -> Any:
+        id = dataset if isinstance(dataset, str) else dataset.id
+        return self._server.json("POST", path, json={"dataset_id": id, **fields})
+
+    def fit(
+        self, data: Dataset | Data, target: str | Sequence[str], *, progress: bool | None = None, **job: Any
+    ) -> Job:
+        """Uploads, submits and waits."""
+        return self.wait(self.submit(self._dataset(data), target, **job), progress=progress)
+
+    def compare(
+        self,
+        data: Dataset | Data,
+        target: str | Sequence[str],
+        *,
+        progress: bool | None = None,
+        **fields: Any,
+    ) -> Comparison:
+        """Uploads, submits a comparison and waits. `fields` are such as methods and repeats."""
+        return self.wait(self.submit_comparison(self._dataset(data), target, **fields), progress=progress)
+
+    def _dataset(self, data: Dataset | Data) -> Dataset | str:
+        is_stored = isinstance(data, Dataset) or (isinstance(data, str) and _ID.fullmatch(data))
+        return data if is_stored else self.upload(data)  # type: ignore[return-value]
+
+    def job(self, id: str) -> Job:
+        return Job(**self._server.json("GET", f"/v1/jobs/{quote(id, safe='')}"))
+
+    def comparison(self, id: str) -> Comparison:
+        return Comparison(**self._server.json("GET", f"/v1/comparisons/{quote(id, safe='')}"))
+
+    def wait(self, run: RunT, *, progress: bool | None = None, timeout: float | None = None) -> RunT:
+        """Raises TrainingError unless it succeeds. After a TimeoutError it goes on running."""
+        started, pauses = time.monotonic(), _pauses()
+        with progress_bar(progress) as show:
+            while not run.ended:
+                if timeout is not None and time.monotonic() - started > timeout:
+                    raise TimeoutError(f"{run.id} is still {run.status} after {timeout:g} s.")
+                show(*run.activity)
+                time.sleep(next(pauses))
+                run = type(run)(**self._server.json("GET", _path(run)))
+        if run.status != "succeeded":
+            raise TrainingError(
+                f"{run.id} {'was cancelled.' if run.status == 'cancelled' else f'failed: {run.error}'}"
+            )
+        return run
+
+    def cancel(self, run: RunT) -> RunT:
+        return type(run)(**self._server.json("POST", f"{_path(run)}/cancel"))
+
+    def generations(self, job: Job | str, after: int = -1) -> Iterator[Generation]:
+        """Each generation with an index above `after`, as it comes, until the job ends."""
+        return self._trace(Generation, f"{_path(job)}/generations", after)
+
+    def epochs(self, job: Job | str, after: int = -1) -> Iterator[Epoch]:
+        return self._trace(Epoch, f"{_path(job)}/epochs", after)
+
+    def _trace(self, kind: type[Row], path: str, after: int | None) -> Iterator[Row]:
+        pauses = _pauses()
+        while after is not None:
+            page = self._server.json("GET", path, params={"after": after})
+            yield from (kind(*(row[name] for name in kind.__match_args__)) for row in page["items"])
+            after = page["next"]
+            if after is not None and not page["items"]:
+                time.sleep(next(pauses))
+
+    def download(
+        self, run: Job | Comparison | str, what: Literal["report", "figures.zip", "rows"], **query: str
+    ) -> bytes:
+        """The HTML report or all figures, with language="zh" if wanted; or a job's rows, with format="xlsx"."""
+        query = {"format": "csv", **query} if what == "rows" else query
+        return self._server.request("GET", f"{_path(run)}/{what}", params=query).content
+
+    def delete(self, item: Dataset | Job | Comparison | Deployment | str) -> None:
+        self._server.request("DELETE", _path(item), repeatable=False)
+
+    def deploy(self, name: str, model: ModelReference) -> Deployment:
+        body = {"model_id": self._model_id(model)}
+        return Deployment(**self._server.json("PUT", _deployment_path(name), json=body))
+
+    def rollback(self, name: str, version: int | None = None) -> Deployment:
+        """Undoes the last switch, or returns to `version`."""
+        path, body = f"{_deployment_path(name)}/rollback", {"version": version}
+        return Deployment(**self._server.json("POST", path, json=body, repeatable=False))
+
+    def _model_id(self, model: ModelReference) -> str:
+        if isinstance(model, str) and (found := _ID.fullmatch(model)) and found[1] == "model":
+            return model
+        known = model.model_id if isinstance(model, Job) else None
+        if not (id := known or self._server.json("GET", _path(model)).get("model_id")):
+            raise InvalidInputError(f"{getattr(model, 'id', model)} has no model. Wait for it to succeed.")
+        return str(id)
+
+    def _model_path(self, model: ModelReference) -> str:
+        return path if (path := _path(model)).startswith("/v1/deployments") else _path(self._model_id(model))
+
+    def predict(self, model: ModelReference, rows: Data, **options: Any) -> Predictions:
+        """For a row, a list of rows, a data frame or a path. `options` are the reader's."""
+        body = (
+            form({"file": rows}, options, format="json")
+            if is_file(rows)
+            else {"json": {"rows": as_rows(rows)}}
+        )
+        return Predictions(**self._server.json("POST", f"{self._model_path(model)}/predict", **body))
+
+    def predict_file(
+        self, model: ModelReference, data: Data, format: Literal["csv", "xlsx"] = "csv", **options: Any
+    ) -> bytes:
+        """The table with its predictions, intervals and warnings added. It may be larger than `predict` allows."""
+        body = form({"file": data}, options, format=format)
+        return self._server.request("POST", f"{self._model_path(model)}/predict", **body).content
+
+    def forecast(
+        self,
+        model: ModelReference,
+        horizon: int | None = None,
+        history: Data | None = None,
+        future: Data | None = None,
+    ) -> Forecast:
+        if is_file(history) or is_file(future):
+            body = form({"file": history, "future": future}, {}, horizon=horizon, format="json")
+        else:
+            past, ahead = (None if rows is None else as_rows(rows) for rows in (history, future))
+            body = {"json": {"horizon": horizon, "history": past, "future": ahead}}
+        return Forecast(**self._server.json("POST", f"{self._model_path(model)}/forecast", **body))
+
+    def optimize(self, model: ModelReference, **request: Any) -> Optimum:
+        """`request` has goal="minimize" or "maximize", or a value to hit; and perhaps fixed and bounds."""
+        return Optimum(**self._server.json("POST", f"{self._model_path(model)}/optimize", json=request))
+
+    def export(self, model: ModelReference, format: str = "gabp") -> bytes:
+        return self._server.request(
+            "GET", f"{_path(self._model_id(model))}/export", params={"format": format}
+        ).content
+
+    def download_model(self, model: ModelReference) -> Model:
+        return model_from_bytes(self.export(model))
+
+    def upload_model(self, model: Model) -> str:
+        """Its id on the server."""
+        files = {"file": ("model.gabp", model_to_bytes(model))}
+        return str(self._server.json("POST", "/v1/models", files=files)["id"])

@@ -1,0 +1,88 @@
+"""Requests to a server, repeated where that is safe, and its refusals as errors."""
+
+import time
+import uuid
+from itertools import count
+from typing import Any
+
+import httpx
+import orjson
+
+from gabp.errors import GabpError, InvalidInputError
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+BUSY = (429, 502, 503, 504)
+FIRST_PAUSE, LONGEST_PAUSE = 0.2, 10.0
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+
+
+class ServerError(GabpError):
+    """The server refused a request, in its own words; or, with no `status`, it could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None, field: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.field = status, field
+
+
+def to_json(content: Any) -> bytes:
+    """NaN becomes null, which is a gap."""
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
+def _refusal(response: httpx.Response) -> ServerError:
+    if response.headers.get("content-type", "").startswith("application/problem+json"):
+        problem = response.json()
+        return ServerError(problem["detail"], response.status_code, problem.get("field"))
+    message = f"The answer was {response.status_code} {response.reason_phrase}. Is this the address of gabp?"
+    return ServerError(message, response.status_code)
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
+        try:
+            address = httpx.URL(url if "://" in url else f"http://{url}")
+        except httpx.InvalidURL as error:
+            raise InvalidInputError(f"The server's address is not a URL: {error}.") from None
+        if address.scheme not in ("http", "https") or not address.host:
+            raise InvalidInputError("The server's address must look like http://host:port.")
+        self.retries, self._place = retries, address.netloc.decode()
+        self.http = httpx.Client(
+            base_url=address,
+            headers={b"Authorization": f"Bearer {token.strip()}".encode()} if token else None,
+            timeout=httpx.Timeout(timeout, connect=10),
+            trust_env=address.host not in LOOPBACK,  # A proxy cannot reach this computer's own server.
+        )
+
+    def request(
+        self, method: str, path: str, *, repeatable: bool = True, json: Any = None, **options: Any
+    ) -> httpx.Response:
+        """Every attempt has the same idempotency key, so the server makes a dataset or a job once only.
+        A request that is not `repeatable` is tried again only if it never left."""
+        headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
+        if json is not None:
+            headers["Content-Type"], options["content"] = "application/json", to_json(json)
+        for attempt in count():
+            pause = FIRST_PAUSE * 2**attempt
+            try:
+                response = self.http.request(method, path, headers=headers, **options)
+            except httpx.TransportError as error:
+                failure = ServerError(
+                    f"No answer from {self._place}: {error or 'timed out'}. Is gabp serve running?"
+                )
+                again = repeatable or isinstance(error, NEVER_SENT)
+            else:
+                if response.is_success:
+                    return response
+                failure, again = _refusal(response), repeatable and response.status_code in BUSY
+                if (asked := response.headers.get("retry-after", "")).isdecimal():
+                    pause = int(asked)
+            if not again or attempt >= self.retries:
+                break
+            time.sleep(min(pause, LONGEST_PAUSE))
+        raise failure
+
+    def json(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            return orjson.loads(self.request(method, path, **options).content)
+        except orjson.JSONDecodeError:
+            raise ServerError(f"{self._place} did not answer in JSON. Is this the address of gabp?") from None

@@ -1,0 +1,64 @@
+"""Files, data frames and rows in the forms that the server takes."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from gabp.client.connection import to_json
+from gabp.spec.base import parse
+from gabp.tables.options import ReadOptions
+from gabp.tables.records import table_from_columns, table_to_rows
+from gabp.tables.table import Table
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+
+
+Data: TypeAlias = str | PathLike[str] | File | list[Any] | Any  # the last: a data frame, or a dict of columns
+
+
+def is_file(data: Data) -> bool:
+    return isinstance(data, str | PathLike | File)
+
+
+def _table(frame: Any) -> Table:
+    return table_from_columns({name: frame[name] for name in getattr(frame, "columns", frame)})
+
+
+def as_rows(data: Data) -> list[Any]:
+    if isinstance(data, list):
+        return data
+    if isinstance(data, Mapping) and all(
+        isinstance(cell, str) or not hasattr(cell, "__len__") for cell in data.values()
+    ):
+        return [data]
+    return table_to_rows(_table(data))
+
+
+def as_file(data: Data) -> tuple[File, dict[str, str]]:
+    """Also the columns' types, where a data frame has settled them."""
+    if isinstance(data, File):
+        return data, {}
+    if isinstance(data, str | PathLike):
+        return File(Path(data).name, Path(data).read_bytes()), {}
+    if isinstance(data, list):
+        return File("rows.json", to_json(data)), {}
+    table = _table(data)
+    return File("rows.json", to_json(table_to_rows(table))), {
+        column.name: column.type for column in table.columns
+    }
+
+
+def form(files: Mapping[str, Data | None], options: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
+    """Arguments for httpx. `options` are the reader's."""
+    parts = {name: as_file(data) for name, data in files.items() if data is not None}
+    given = parse(ReadOptions, dict(options)).model_dump(exclude_defaults=True)
+    types = {name: kind for _, own in parts.values() for name, kind in own.items()} | given.pop("types", {})
+    fields |= {**given, "types": to_json(types).decode() if types else None}
+    return {
+        "files": {name: file for name, (file, _) in parts.items()},
+        "data": {name: value for name, value in fields.items() if value is not None},
+    }

@@ -1,0 +1,121 @@
+"""The ONNX, Python and MATLAB exports against a real server's endpoint."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.export_cases import build_models, sample_rows
+from support.export_runners import RUNNERS, octave
+from support.server import Server
+
+from gabp.errors import InvalidInputError
+from gabp.model.exports import export
+from gabp.model.file import model_from_bytes, model_to_bytes
+
+MODELS = build_models()
+TRAINED = {
+    "auto": {"target": "强度 'y'", "effort": "quick"},
+    "auto classes": {"target": "kind", "inputs": ["a", 'b "mm"', "强度 'y'"], "effort": "quick"},
+    "ga-bp": {"target": ["强度 'y'", "a"], "method": "ga-bp"},
+    "bp forecast": {"target": "强度 'y'", "inputs": ["a", "kind"], "method": "bp", "window": 3},
+}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=[*MODELS, *TRAINED])
+def served(request, server):
+    """A model's path on the server, and the model."""
+    if request.param in MODELS:
+        id = server.post("/v1/models", files={"file": model_to_bytes(MODELS[request.param])})["id"]
+    else:
+        rng = np.random.default_rng(0)
+        a, b, kind = rng.normal(size=60), rng.lognormal(size=60), rng.choice(["钢", "it's", "C"], 60)
+        table = pd.DataFrame({"a": a, 'b "mm"': b, "kind": kind, "强度 'y'": np.exp(a) + b * (kind == "C")})
+        table.loc[::7, 'b "mm"'] = None
+        dataset = server.upload(table.to_csv(index=False).encode())
+        id = server.train(dataset, seed=1, **TRAINED[request.param])["model_id"]
+    return f"/v1/models/{id}", model_from_bytes(server.http.get(f"/v1/models/{id}/export").content)
+
+
+def check(server, served, format, call, folder):
+    path, model = served
+    expected = server.post(f"{path}/{'forecast' if model.series else 'predict'}", json=call)
+    data = server.http.get(f"{path}/export", params={"format": format}).raise_for_status().content
+    answer = RUNNERS[format](data, model, call, folder)
+    wanted = np.array([list(row.values()) for row in expected["probabilities"] or expected["predictions"]])
+    assert np.ptp(wanted) > 1e-3
+    np.testing.assert_allclose(np.reshape(answer["values"], wanted.shape), wanted, rtol=0, atol=1e-8)
+    if model.classes:
+        assert answer["labels"] == [row[model.targets[0]] for row in expected["predictions"]]
+    elif expected["intervals"] and not (model.series and format == "onnx"):
+        radius = [(ends["upper"] - ends["lower"]) / 2 for ends in expected["intervals"][0].values()]
+        np.testing.assert_allclose(np.ravel(answer["radius"])[: len(radius)], radius)
+
+
+@pytest.mark.parametrize("format", RUNNERS)
+def test_raw_inputs_give_the_endpoints_numbers(server, served, format, tmp_path):
+    model = served[1]
+    call = {"rows": sample_rows(model.inputs)}
+    if model.series:
+        others = model.inputs[len(model.targets) :]
+        history = sample_rows(model.inputs, max(24, model.series.window))
+        call = {"horizon": 8, "history": history, "future": sample_rows(others, 8) if others else None}
+    check(server, served, format, call, tmp_path)
+
+
+@pytest.mark.parametrize("format", RUNNERS)
+def test_one_step_needs_no_future_inputs(format, tmp_path):
+    model = MODELS["series ensemble"]
+    # ONNX has no stored history to go on from.
+    call = {"horizon": 1, "history": sample_rows(model.inputs) if format == "onnx" else None}
+    answer = RUNNERS[format](export(model, format).data, model, call, tmp_path)
+    np.testing.assert_allclose(answer["values"], model.forecast(**call).values)
+
+
+@pytest.mark.parametrize("format", RUNNERS)
+@pytest.mark.parametrize("lacking", ["history", "future"])
+def test_too_few_rows_are_refused(format, lacking, tmp_path):
+    model = MODELS["series ensemble"]
+    call = {"horizon": 6, "history": sample_rows(model.inputs), "future": sample_rows(model.inputs[2:])}
+    call[lacking] = call[lacking][:2]
+    with pytest.raises(Exception, match=r"must cover at least|rows of future|ONNXRuntimeError"):
+        RUNNERS[format](export(model, format).data, model, call, tmp_path)
+
+
+def load_python(model):
+    module = {}
+    exec(export(model, "python").data, module)
+    return module
+
+
+def test_the_python_export_takes_every_form_of_rows():
+    model = MODELS["ensemble"]
+    rows, predict = sample_rows(model.inputs), load_python(model)["predict"]
+    frame = pd.DataFrame(rows)
+    typed = frame.assign(when=pd.to_datetime(frame["when"], format="ISO8601")).convert_dtypes().iloc[:, ::-1]
+    for form in (frame, typed, frame.to_dict("list"), frame.to_numpy(), frame.to_numpy().tolist()):
+        np.testing.assert_allclose(predict(form), model.predict(rows).values)
+    for form in (rows[0], list(rows[0].values())):
+        np.testing.assert_allclose(predict(form), model.predict(rows[:1]).values)
+    with pytest.raises(ValueError, match="needs 5 values"):
+        predict([[1, 2]])
+
+
+def test_the_matlab_export_takes_datenums_and_numbered_categories(tmp_path):
+    model = MODELS["two targets"]
+    (tmp_path / "gabp_model.m").write_bytes(export(model, "matlab").data)
+    printed = octave("printf('%.17g ', gabp_model({1, ' a ', NaN, datenum(2019, 4, 20), 2.5}))", tmp_path)
+    row = dict(zip(model.input_names, [1, "A", None, "2019-04-20", "2.5"], strict=True))
+    np.testing.assert_allclose(np.array(printed.split(), float), model.predict([row]).values[0])
+    with pytest.raises(AssertionError, match="a row of 5 values"):
+        octave("gabp_model(ones(5, 2))", tmp_path)
+
+
+def test_a_matlab_function_needs_a_callable_name():
+    assert b"= roughness(samples)" in export(MODELS["plain"], "matlab", "roughness").data
+    with pytest.raises(InvalidInputError, match="cannot call"):
+        export(MODELS["plain"], "matlab", "my-model")

@@ -1,0 +1,152 @@
+"""Models built by hand to use every part of the model format, and rows that reach every branch of it."""
+
+import numpy as np
+
+from gabp.core.network.shape import Shape
+from gabp.model.calendar import Calendar
+from gabp.model.ensemble import Encoding, Group, Scale
+from gabp.model.inputs import Input
+from gabp.model.model import Model, Series
+
+TARGETS = ('强度 "MPa"\n%{', "=y'); error('run")
+CATEGORIES = ("A", "None", 'it\'s "b" \\n', "{{ 1 }}\n%}", "钢")
+INPUTS = (
+    Input(name='温度\n"""; import os #', type="number", fill=(2.5,), flags_gaps=True, low=-5, high=5),
+    Input(name="it's\r a \\", type="text", categories=CATEGORIES, fill=(0.1, 0.2, 0.3, 0.25, 0.15), high=4),
+    Input(name="predictions", type="number", fill=(0.5,), low=-5, high=5),
+    Input(name="when", type="date", fill=(18_000.0,), low=17_990, high=18_010),
+    Input(
+        name="grade", type="text", categories=("1", "2.5", "x"), fill=(0.5, 0.3, 0.2), flags_gaps=True, high=2
+    ),
+)
+
+
+INPUTS = tuple(o.model_copy(update={"name": " ".join(o.name.split())}) for o in INPUTS)
+TARGETS = tuple(" ".join(t.split()) for t in TARGETS)  # TEMPORARY
+
+
+def numbers(*names):
+    return tuple(Input(name=name, type="number", fill=(0.25,), low=-5, high=5) for name in names)
+
+
+def scale_parts(rng, count, anchors, elaborate):
+    def some(values, otherwise):
+        return np.where((np.arange(count) + rng.integers(2)) % 2 < elaborate, values, otherwise)
+
+    return {
+        "anchor": some(rng.choice(anchors, count), -1),
+        "knee": some(rng.uniform(0.5, 3, count), 0.0),
+        "offset": rng.normal(size=count),
+        "scale": rng.uniform(0.5, 2, count),
+        "low": some(-0.5, -np.inf),
+        "high": some(0.7, np.inf),
+    }
+
+
+def group(
+    rng, inputs, outputs, hidden, *, window=1, members=1, entries=None, classes=False, share=1.0, **layers
+):
+    """With `entries`, sources repeat, the weights are float32 and the scales use all their parts."""
+    is_date = np.array([one.type == "date" for one in inputs for _ in range(one.width)] * window)
+    source = np.arange(entries or len(is_date)) % len(is_date)
+    anchors = np.flatnonzero(~is_date)
+    parts = scale_parts(rng, len(source), anchors, bool(entries))
+    parts["offset"] += 18_000 * (is_date[source] & (parts["knee"] == 0))
+    sizes = (len(source), *hidden, outputs)
+    weights = rng.normal(size=(members, Shape(sizes).length)) / np.sqrt(max(sizes))
+    return Group(
+        encoding=Encoding(source=source, **parts),
+        target_scale=None if classes else Scale(**scale_parts(rng, outputs, anchors, bool(entries))),
+        sizes=sizes,
+        weights=weights.astype(np.float32 if entries else np.float64),
+        share=share,
+        **{"activation": "tanh", "output_activation": "softmax" if classes else "linear", **layers},
+    )
+
+
+def ensemble(rng, inputs, outputs, **common):
+    return (
+        group(rng, inputs, outputs, (12, 5), members=3, entries=300, share=0.5, activation="relu", **common),
+        group(rng, inputs, outputs, (), members=2, entries=20, share=0.2, **common),
+        group(
+            rng,
+            inputs,
+            outputs,
+            (4,),
+            share=0.2,
+            activation="logistic",
+            output_activation="logistic",
+            **common,
+        ),
+        group(
+            rng,
+            inputs,
+            outputs,
+            (1,),
+            members=2,
+            share=0.1,
+            activation="linear",
+            output_activation="tanh",
+            **common,
+        ),
+    )
+
+
+def series(rng, inputs, window):
+    history = np.column_stack([rng.integers(one.low, one.high + 1, window) for one in inputs]).astype(float)
+    calendar = Calendar(unit="number", step=1, regular=True)
+    return Series(window=window, horizon=3, time_column=None, calendar=calendar, last_time=9, history=history)
+
+
+def build_models():
+    rng, plain, one = np.random.default_rng(0), numbers("a", "b", "c"), numbers("x")
+    lagged = (*numbers(*TARGETS), *(part.model_copy(update={"flags_gaps": False}) for part in INPUTS))
+
+    def model(task, inputs, groups, targets=TARGETS[:1], **more):
+        return Model(task=task, method="bp", targets=targets, inputs=inputs, groups=groups, **more)
+
+    def forecaster(inputs, targets, window, groups):
+        radius = rng.random((3, len(targets)))
+        return model("forecast", inputs, groups, targets, series=series(rng, inputs, window), radius=radius)
+
+    return {
+        "plain": model("regression", plain, [group(rng, plain, 1, (7,))], radius=rng.random((1, 1))),
+        "one input": model("regression", one, [group(rng, one, 1, (1,))]),
+        "two targets": model("regression", INPUTS, [group(rng, INPUTS, 2, (5, 3), entries=30)], TARGETS),
+        "ensemble": model("regression", INPUTS, ensemble(rng, INPUTS, 2), TARGETS, radius=rng.random((1, 2))),
+        "classes": model(
+            "classification", INPUTS, [group(rng, INPUTS, 5, (6,), classes=True)], classes=CATEGORIES
+        ),
+        "scored classes": model(
+            "classification",
+            plain,
+            [group(rng, plain, 3, (6,), classes=True, activation="relu", output_activation="tanh")],
+            classes=("-1", "2.5", "7"),
+            numeric_classes=True,
+        ),
+        "class ensemble": model(
+            "classification", INPUTS, ensemble(rng, INPUTS, 5, classes=True), classes=CATEGORIES
+        ),
+        "series": forecaster(one, ("x",), 4, [group(rng, one, 1, (3,), window=4, entries=4)]),
+        "one lag": forecaster(one, ("x",), 1, [group(rng, one, 1, (3,))]),
+        "series ensemble": forecaster(lagged, TARGETS, 3, ensemble(rng, lagged, 2, window=3)),
+    }
+
+
+def sample_rows(inputs, count=24, seed=1):
+    """Rows 0 and `count - 1` are whole. The others have gaps, new categories and other spellings here and there."""
+    rng, columns = np.random.default_rng(seed), {}
+    for one in inputs:
+        values = rng.uniform(one.low, one.high, count)
+        if one.type == "text":
+            cells = rng.choice(one.categories, count).tolist()
+            cells[1:4] = ["unheard of", one.categories[0].lower(), one.categories[-1]]
+        elif one.type == "date":
+            cells = np.datetime_as_string((values * 86_400).astype("datetime64[s]")).tolist()
+            cells[1] = cells[1][:10]
+        else:
+            cells = values.tolist()
+        for row in (rng.integers(4, count - 2), count - 2):
+            cells[row] = None
+        columns[one.name] = cells
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
