@@ -38,7 +38,10 @@ def _over_time(differences: Floats) -> tuple[float, int]:
 
 
 def _same_rows(differences: Floats, design: Design) -> tuple[float, float]:
-    """Seeds and rows are both samples, so their variances add. The degrees of freedom are Satterthwaite's."""
+    """Seeds and rows are both samples, so their variances add.
+
+    The smaller of their degrees of freedom is used. Satterthwaite's blend exceeds the level if one is small.
+    """
     repeats, rows = differences.shape
     by_seed, each_row = differences.mean(axis=1).var(ddof=1) / repeats, differences.mean(axis=0)
     by_row, freedom = (
@@ -46,10 +49,7 @@ def _same_rows(differences: Floats, design: Design) -> tuple[float, float]:
     )
     if design == "cross_validated":
         by_row *= CROSS_VALIDATION_FACTOR
-    variance = by_seed + by_row
-    if not variance:
-        return 0.0, 1.0
-    return variance, 1 / ((by_seed / variance) ** 2 / (repeats - 1) + (by_row / variance) ** 2 / freedom)
+    return by_seed + by_row, min(repeats - 1, freedom)
 
 
 def paired_test(differences: Floats, design: Design, training_rows: int, level: float) -> Evidence | None:

@@ -1,0 +1,80 @@
+"""The examples that ship in the package."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gabp.examples import EXAMPLES
+from gabp.learning.plan import plan
+from gabp.spec.job import JobRequest
+from gabp.tables.read import read_table
+from support.method_cases import run
+
+SIMULATED = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "example_data.py")["TABLES"]
+
+
+def table_of(name):
+    return read_table(EXAMPLES[name].data(), EXAMPLES[name].filename)
+
+
+def outcome_of(name, **changes):
+    return run(table_of(name), **{"intervals": True, **EXAMPLES[name].job, **changes})[0]
+
+
+def test_importing_them_loads_no_numerical_library():
+    program = "import sys, gabp.examples; sys.exit(bool({'numpy', 'pydantic'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
+def test_simulated_data_is_labelled_and_is_what_its_generator_writes(example):
+    simulated = example.filename in SIMULATED
+    assert ("simulated" in example.title) == ("仿真" in example.title_zh) == simulated
+    assert not simulated or example.data().decode().splitlines() == SIMULATED[example.filename]()
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_papers_settings_are_a_valid_job(name):
+    example = EXAMPLES[name]
+    own, papers = (plan(table_of(name), JobRequest(**job)).spec for job in (example.job, example.paper_job))
+    assert (own != papers) == bool(example.paper_overrides)
+
+
+def test_fuel():
+    report = outcome_of("fuel").report
+    assert (report.metrics.train.rows, report.metrics.test.rows) == (100, 20)
+    assert report.metrics.test.rmse < report.baselines["linear"].rmse / 2
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_gearbox_at_the_papers_full_settings_classifies_its_three_test_rows(seed):
+    report = outcome_of("gearbox", **{**EXAMPLES["gearbox"].paper_job, "seed": seed}).report
+    assert report.networks[0].layers == [15, 31, 3]
+    assert (report.stages[0].steps, report.stages[0].evaluations) == (50, 1940)
+    assert report.metrics.test.confusion_matrix.counts == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+
+
+def test_rainfall_in_fewer_generations():
+    overrides = {"hyper_search": {"generations": 1, "epochs": 30}, "weight_search": {"generations": 30}}
+    outcome = outcome_of("rainfall", overrides=overrides)
+    assert [stage.stage for stage in outcome.report.stages] == ["hyper_search", "weight_search", "training"]
+    assert outcome.rows.column("time").values[:5].tolist() == [2017, 2018, 2019, 2020, 2021]
+    assert outcome.model.forecast(2).answer()["times"] == [2022, 2023]
+
+
+def test_uav_cost_warns_that_the_two_unpriced_aircraft_are_outside_the_training_range():
+    outcome = outcome_of("uav-cost")
+    assert outcome.report.networks[0].layers == [6, 7, 1] and outcome.report.evaluation == "cross_validation"
+    prediction = outcome.model.predict(table_of("uav-cost").take(slice(6, 8)))
+    assert sum(warning.rows.astype(int) for warning in prediction.row_warnings).tolist() == [4, 4]
+
+
+def test_milling_is_an_orthogonal_design_whose_runs_5_and_10_test():
+    factors = [column.values for column in table_of("milling").columns[1:6]]
+    assert all(len(set(zip(a, b, strict=True))) == 16 for a in factors for b in factors if a is not b)
+    outcome = outcome_of("milling")
+    assert outcome.rows.column("row").values[:2].tolist() == [4, 9] and outcome.report.metrics.test.rows == 2
+    assert 1e-3 <= outcome.report.networks[0].recipe["rate"] <= 1

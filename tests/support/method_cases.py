@@ -1,0 +1,55 @@
+"""Small tables, jobs and searches for the tests of the methods."""
+
+import numpy as np
+
+from gabp.core.genetic import engine
+from gabp.core.randomness import Stream
+from gabp.learning.assembly import build_operators
+from gabp.learning.fit import fit
+from gabp.learning.monitor import Monitor
+from gabp.learning.plan import plan
+from gabp.spec.job import JobRequest
+from gabp.spec.methods import resolve
+from gabp.tables.table import Column, Table
+
+
+class Trace(Monitor):
+    def __init__(self):
+        self.generations, self.epochs = [], []
+
+    def generation(self, row):
+        self.generations.append(row)
+
+    def epoch(self, row):
+        self.epochs.append(row)
+
+
+def table_of(**columns):
+    return Table(tuple(Column(name, "number", np.asarray(values, float)) for name, values in columns.items()))
+
+
+def curved_table(rows=60, seed=0, noise=0.05):
+    rng = np.random.default_rng(seed)
+    a, b = rng.uniform(-1, 1, (2, rows))
+    return table_of(a=a, b=b, y=np.sin(3 * a) + b**2 + rng.normal(0, noise, rows))
+
+
+def run(table, **request):
+    """The outcome of a job, and its trace."""
+    planned = plan(table, JobRequest(**{"target": "y", "seed": 0, "intervals": False, **request}))
+    trace = Trace()
+    return fit(table, planned.spec, notes=planned.notes, monitor=trace, threads=1), trace
+
+
+def operators_of(method, length=30, **search):
+    """The weight search of a method, as a job would build it."""
+    spec = resolve(method, {"weight_search": search}).weight_search
+    return build_operators(spec, length, spec.low, spec.high)
+
+
+def sphere(genes):
+    return np.square(genes - 0.25).sum(axis=1)
+
+
+def generations_of(operators, objective=sphere, seed=0):
+    return list(engine.evolve(operators, objective, Stream(seed)))
