@@ -40,10 +40,10 @@ def serve(options: argparse.Namespace) -> None:
 
     from gabp.api.app import create_app
     from gabp.logs import log
+    from gabp.web import mount
 
     app = create_app(settings)
-    if __import__("importlib.util").util.find_spec("gabp.web"):
-        __import__("gabp.web").web.mount(app)
+    mount(app)
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,
