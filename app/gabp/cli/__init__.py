@@ -1,26 +1,52 @@
-"""The `gabp` command."""
+"""The `gabp` command. A command's module is imported only when it runs, so that help is instant."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from gabp.cli import serve
-from gabp.errors import GabpError
+from gabp.cli.arguments import FLAGS, build_parser
+from gabp.cli.terminal import tolerate_any_text, warn
+from gabp.errors import GabpError, TrainingError
+
+# Python itself exits with 1 on a fault in gabp. The last two are what a shell reports for the signals.
+BAD_INPUT, TRAINING_FAILED, SERVER_FAILED, INTERRUPTED, READER_LEFT = 2, 3, 4, 130, 141
+REFUSED_INPUT = (400, 404, 409, 413, 422)
+
+
+def _exit_code(error: GabpError) -> int:
+    # Only the client's errors have a status, and the client is slow to import.
+    if hasattr(error, "status") and error.status not in REFUSED_INPUT:
+        return SERVER_FAILED
+    return TRAINING_FAILED if isinstance(error, TrainingError) else BAD_INPUT
+
+
+def _flag_hint(error: GabpError, options: argparse.Namespace) -> str:
+    """Messages name settings as the API does."""
+    steps = (getattr(error, "field", None) or "").split(".")
+    name = steps[-1] if steps[0] == "split" else steps[0]
+    return f" [{FLAGS.get(name, '--' + name.replace('_', '-'))}]" if hasattr(options, name) else ""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="gabp")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    server = commands.add_parser("serve", help="Run the web service.")
-    serve.add_serve_arguments(server)
-    server.set_defaults(run=serve.serve)
-    worker = commands.add_parser("worker", help="Run jobs for a service.")
-    serve.add_worker_arguments(worker)
-    worker.set_defaults(run=serve.work)
+    tolerate_any_text()
+    parser = build_parser()
     options = parser.parse_args(arguments)
+    if options.run is None:
+        parser.print_help()
+        return 0
+    module, function = options.run.split(".")
     try:
-        options.run(options)
+        getattr(import_module(f"{__name__}.{module}"), function)(options)
+        sys.stdout.flush()
     except GabpError as error:
-        print(f"gabp: {error}", file=sys.stderr)
-        return 2
+        warn(f"gabp: {error}{_flag_hint(error, options)}")
+        return _exit_code(error)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return READER_LEFT
     return 0

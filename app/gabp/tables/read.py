@@ -57,12 +57,15 @@ def read_table_pair(
     targets: tuple[bytes, str],
     options: ReadOptions = DEFAULT_OPTIONS,
     limits: ReadLimits = DEFAULT_LIMITS,
+    expected: Mapping[str, ColumnType] | None = None,
 ) -> Table:
     """Two files, each as its bytes and its name, side by side. The options apply to both; `types` and the
     limits refer to the joined table."""
-    first = read_table(*inputs, _PartOptions(**options.model_dump()), limits)
+    first = read_table(*inputs, _PartOptions(**options.model_dump()), limits, expected)
     try:
-        second = read_table(*targets, _PartOptions(**options.model_dump(), before=first.names), limits)
+        second = read_table(
+            *targets, _PartOptions(**options.model_dump(), before=first.names), limits, expected
+        )
     except InvalidInputError as error:
         raise type(error)(f"Targets file: {error}", error.field) from error
     table = join_tables(first, second)
@@ -81,7 +84,7 @@ class _PartOptions(ReadOptions):
     ) -> dict[str, ColumnType]:
         joined = _joined_names(self.before, names)[0]
         own = dict(zip(joined[len(self.before) :], names, strict=True))
-        found = {match_name(name, joined): type for name, type in self.types.items()}
+        found = {match_name(name, joined): type for name, type in {**(expected or {}), **self.types}.items()}
         return {name: found[final] for final, name in own.items() if final in found}
 
 

@@ -1,0 +1,78 @@
+"""The files that a command reads and writes. What it reads, it never overwrites."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Literal
+
+from gabp.errors import InvalidInputError
+
+STANDARD_INPUT = Path("-")
+_INPUTS = (
+    "file",
+    "target_file",
+    "test_dataset_id",
+    "test_target_file",
+    "request",
+    "model",
+    "history",
+    "future",
+)
+_OUTPUTS = ("out", "rows", "report", "save_data")
+
+
+@contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InvalidInputError(f"Cannot {action} {path}: {error.strerror}.") from None
+
+
+def read_file(path: Path) -> bytes:
+    with explained("read", path):
+        return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+
+
+def table_format(path: Path) -> Literal["csv", "xlsx"]:
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise InvalidInputError(f"Cannot write a table as {path}. End its name in .csv or .xlsx.")
+    return "csv" if path.suffix.lower() == ".csv" else "xlsx"
+
+
+class Outputs:
+    """Tries every path that the options name at once, so that no training is lost to a wrong one."""
+
+    def __init__(self, options: Namespace) -> None:
+        given = {name: Path(path) for name in (*_INPUTS, *_OUTPUTS) if (path := getattr(options, name, None))}
+        self._inputs = [given[name] for name in _INPUTS if name in given]
+        self.written: list[str] = []
+        outputs = [given[name] for name in _OUTPUTS if name in given]
+        for path in outputs:
+            with explained("write", path):
+                self._protect_inputs(path)
+                existed = path.exists()
+                path.open("ab" if existed else "xb").close()
+                if not existed:
+                    path.unlink()
+        folder = getattr(options, "figures", None)
+        places = [path.resolve() for path in (*outputs, folder) if path]
+        if len(set(places)) < len(places):
+            raise InvalidInputError("Two outputs have the same name. Give each its own.")
+        if folder:
+            with explained("write in", folder):
+                TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
+
+    def _protect_inputs(self, path: Path) -> None:
+        if path.exists() and any(one.exists() and one.samefile(path) for one in self._inputs):
+            raise InvalidInputError(f"{path} is an input of this command. Write to another name.")
+
+    def write(self, path: Path, data: bytes) -> None:
+        with explained("write", path):
+            self._protect_inputs(path)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        self.written.append(str(path))

@@ -1,0 +1,91 @@
+"""The tables that the options name."""
+
+import os
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from gabp.cli.files import STANDARD_INPUT, explained, read_file
+from gabp.errors import InvalidInputError
+from gabp.spec.base import parse
+from gabp.tables.names import encodable
+from gabp.tables.options import ReadLimits, ReadOptions
+from gabp.tables.read import read_table, read_table_pair
+from gabp.tables.table import ColumnType, Table
+
+NamedBytes = tuple[bytes, str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, and what it was read from."""
+
+    table: Table
+    file: NamedBytes
+    targets: NamedBytes | None
+    options: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.file[1]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.name}: {self.table.rows:,} x {len(self.table.columns):,} (rows x columns)"
+
+
+def given_fields(options: Namespace, kind: type[BaseModel]) -> dict[str, Any]:
+    found = {name: getattr(options, name, None) for name in kind.model_fields}
+    return {name: value for name, value in found.items() if value is not None and value != []}
+
+
+def read_options(options: Namespace) -> dict[str, Any]:
+    given = given_fields(options, ReadOptions)
+    return {**given, "types": dict(given["types"])} if "types" in given else given
+
+
+def _limits() -> ReadLimits:
+    found = {name: os.environ.get(f"GABP_{name.upper()}") for name in ReadLimits.model_fields}
+    return parse(ReadLimits, {name: value for name, value in found.items() if value})
+
+
+def named_bytes(path: Path) -> NamedBytes:
+    if path != STANDARD_INPUT:
+        with explained("read", path):
+            _limits().check_bytes(path.stat().st_size)
+    return read_file(path), encodable(path.name)
+
+
+def read_source(
+    path: Path,
+    options: Mapping[str, Any],
+    targets_path: Path | None = None,
+    expected: Mapping[str, ColumnType] | None = None,
+) -> Source:
+    file, targets = named_bytes(path), named_bytes(targets_path) if targets_path else None
+    settings = parse(ReadOptions, dict(options))
+    if targets:
+        table = read_table_pair(file, targets, settings, _limits(), expected)
+    else:
+        table = read_table(*file, settings, _limits(), expected)
+    return Source(table, file, targets, options)
+
+
+def read_test_source(options: Namespace, training: Source) -> Source | None:
+    """It is written as the training table is, but lies elsewhere and has its own length."""
+    if not (options.test_dataset_id or options.test_sheet):
+        if options.test_target_file:
+            raise InvalidInputError("--test-target-file goes with --test.")
+        return None
+    own = ("sheet", "first_row", "last_row", "types")
+    settings = {name: value for name, value in training.options.items() if name not in own}
+    settings |= {"sheet": options.test_sheet} if options.test_sheet else {}
+    types = {column.name: column.type for column in training.table.columns}
+    try:
+        return read_source(options.test_dataset_id or options.file, settings, options.test_target_file, types)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"Test table: {error}") from None

@@ -1,0 +1,84 @@
+"""From options to the request that the API would be sent."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gabp.cli.files import read_file
+from gabp.cli.reading import given_fields
+from gabp.errors import InvalidInputError
+from gabp.spec.base import parse
+from gabp.spec.comparison import ComparisonRequest
+from gabp.spec.job import JobRequest, Split
+from gabp.spec.methods import merge_overrides
+from gabp.tables.table import match_name
+
+RequestT = TypeVar("RequestT", JobRequest, ComparisonRequest)
+
+
+def _setting(text: str) -> Any:
+    """JSON, a list without its brackets, or a word."""
+    for candidate in (text, f"[{text}]"):
+        try:
+            return json.loads(candidate)
+        except (ValueError, RecursionError):
+            continue
+    return text
+
+
+def _overrides(base: Any, assignments: Iterable[tuple[str, str]]) -> Any:
+    given: dict[str, Any] = {}
+    for path, text in assignments:
+        *sections, name = path.removeprefix("overrides.").split(".")
+        place = given
+        for section in sections:
+            if not isinstance(earlier := place.get(section), dict):
+                place[section] = {"kind": earlier} if isinstance(earlier, str) else {}
+            place = place[section]
+        value = _setting(text)
+        if isinstance(value, str) and isinstance(place.get(name), dict):
+            value = {**place[name], "kind": value}
+        place[name] = value
+    return merge_overrides(base, given)
+
+
+def _listed(given: Iterable[str], names: Sequence[str] = ()) -> list[str]:
+    """Commas part the names too, unless one is part of a name."""
+    return [part for one in given for part in ([one] if match_name(one, names) else one.split(","))]
+
+
+def _saved_request(path: Path) -> dict[str, Any]:
+    try:
+        saved = json.loads(read_file(path))
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInputError(f"{path} is not JSON: {error}.", "request") from None
+    for wrapper in ("spec", "request"):
+        saved = saved.get(wrapper, saved) if isinstance(saved, dict) else saved
+    if not isinstance(saved, dict):
+        raise InvalidInputError(f"{path} must hold a JSON object.", "request")
+    return {name: value for name, value in saved.items() if name != "dataset_id"}
+
+
+def build_request(
+    kind: type[RequestT],
+    options: Namespace,
+    columns: Sequence[str],
+    start: Mapping[str, Any],
+    has_test_table: bool,
+) -> RequestT:
+    """Options replace the fields of --request, and those the fields of `start`."""
+    request = {**start, **(_saved_request(options.request) if options.request else {})}
+    given = given_fields(options, kind)
+    if "method" in given and given["method"] != request.get("method", given["method"]):
+        request.pop("overrides", None)  # They were of the other method.
+    request |= given | {"overrides": _overrides(request.get("overrides", {}), options.overrides)}
+    for name in given.keys() & {"target", "inputs", "methods"}:
+        request[name] = _listed(given[name], columns)
+    if split := given_fields(options, Split) | ({"test_dataset_id": "test"} if has_test_table else {}):
+        request["split"] = split
+    if "target" not in request:
+        listed = ", ".join(map(repr, columns[:40]))
+        raise InvalidInputError(f"Say which column to predict: {listed}.", "target")
+    return parse(kind, request)

@@ -1,0 +1,103 @@
+"""A finished job or comparison, for a person."""
+
+from collections.abc import Iterable
+
+from gabp.charts.findings import findings
+from gabp.charts.language import Words
+from gabp.charts.numbers import metric, number, percent
+from gabp.charts.terms import BASELINES, METRICS, PAIR_FINDINGS
+from gabp.cli.runs import Finished
+from gabp.cli.terminal import shortened, show, show_notes, show_table
+from gabp.learning.comparison.results import ComparisonResults
+from gabp.learning.report import ClassMetrics, Metrics, Report
+from gabp.spec.job import JobSpec
+
+MOST_CLASSES, MOST_INPUTS = 12, 10
+
+
+def _show_metrics(heading: str, lines: list[tuple[str, Metrics]], say: Words) -> None:
+    classes = isinstance(lines[0][1], ClassMetrics)
+    names = ("rows", "accuracy", "macro_f1", "log_loss") if classes else ("rows", "rmse", "mae", "mape", "r2")
+    show_table(
+        [say(heading), *(say(METRICS[name]) for name in names)],
+        ([label, *(metric(getattr(one, name), name) for name in names)] for label, one in lines),
+    )
+
+
+def _translated(headings: Iterable[str], say: Words) -> list[str]:
+    return [say(heading) for heading in headings]
+
+
+def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
+    found, test = findings(spec, report, say), report.metrics.test
+    show("", found.headline, *found.sentences)
+    lines = [(say("This model, test rows"), test)] if test else []
+    lines += [(say(BASELINES[name]), metrics) for name, metrics in report.baselines.items()]
+    _show_metrics("Predictor", [*lines, (say("This model, training rows"), report.metrics.train)], say)
+    judged = test or report.metrics.train
+    if isinstance(judged, ClassMetrics):
+        labels = [shortened(label) for label in judged.confusion_matrix.labels]
+        counts = zip(labels, judged.confusion_matrix.counts, strict=True)
+        if len(labels) <= MOST_CLASSES:
+            corner = f"{say('Actual')} \\ {say('Predicted')}"
+            show_table([corner, *labels], ([label, *map(str, row)] for label, row in counts))
+    elif judged.targets:
+        _show_metrics("Target", list(judged.targets.items()), say)
+    if report.backtest:
+        headings = ("Steps ahead", "Forecasts made", "RMSE", BASELINES["last_value"], BASELINES["mean"])
+        steps = (map(number, step.model_dump().values()) for step in report.backtest)
+        show_table(_translated(headings, say), map(list, steps), left=())
+    if len(report.importance) > 1:
+        inputs = ([one.input, number(one.importance, 3)] for one in report.importance[:MOST_INPUTS])
+        show_table(_translated(("Input", "Importance"), say), inputs)
+    networks = (
+        "-".join(map(str, one.layers))
+        + f" {one.activation}"
+        + f" x {one.members} ({percent(one.share, 0)})" * (len(report.networks) > 1 or one.members > 1)
+        for one in report.networks
+    )
+    show("", f"{say('Method')}: {spec.method}", f"{say('Network')}: {', '.join(networks)}")
+
+
+def _show_comparison(results: ComparisonResults, say: Words) -> None:
+    show("", *(say.message(one.text) for one in (results.verdict, *results.ga_verdicts)))
+    names = {
+        arm.label: say(BASELINES[arm.label]) if arm.role == "baseline" else arm.label for arm in results.arms
+    }
+    error = say("Test {metric}", metric=say(METRICS[results.metric]))
+    arms = (
+        [
+            names[arm.label],
+            *(metric(value, results.metric) for value in (arm.mean, arm.spread, arm.median)),
+            f"{arm.work:.1e}" if arm.work else number(None),
+            number(arm.seconds, 2),
+        ]
+        for arm in results.arms
+    )
+    show_table(_translated(("Method", error, "Std. dev.", "Median", "Multiply-adds", "Seconds"), say), arms)
+    pairs = (
+        [
+            names[pair.arm],
+            names[pair.other],
+            say(PAIR_FINDINGS[pair.code]),
+            number(None) if pair.percent is None else f"{pair.percent:+.1f}%",
+            number(pair.p_adjusted, 2),
+            f"{pair.rows.wins} / {pair.rows.ties} / {pair.rows.losses}",
+        ]
+        for pair in results.pairs
+    )
+    headings = ("Method", "Against", "Finding", "Change in error", "Adjusted p", "Rows won / tied / lost")
+    show_table(_translated(headings, say), pairs, left=range(3))
+    test = results.test
+    show("", f"{say('Statistical test')}: {say.message(test.name)}", say.message(test.does_not_show))
+
+
+def show_finished(finished: Finished, say: Words) -> None:
+    spec, results = finished.spec, finished.results
+    show_notes(map(say.message, results.notes))
+    if isinstance(results, Report):
+        assert isinstance(spec, JobSpec)
+        _show_job(spec, results, say)
+    else:
+        _show_comparison(results, say)
+    show(f"{say('Seed')}: {spec.seed}", f"{say('Seconds')}: {number(finished.seconds, 2)}")

@@ -1,0 +1,188 @@
+"""`gabp predict`, `forecast`, `optimize` and `export`."""
+
+import codecs
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from gabp.charts.numbers import exact, number, percent
+from gabp.cli.files import Outputs, read_file, table_format
+from gabp.cli.terminal import shortened, show, show_bytes, show_json, show_notes, show_table, warn
+from gabp.errors import InvalidInputError
+from gabp.model import exports
+from gabp.model.file import model_from_bytes
+from gabp.model.model import Model
+from gabp.model.prediction import Prediction
+from gabp.spec.base import parse
+
+if TYPE_CHECKING:
+    from gabp.tables.table import Table
+
+SHOWN_ROWS = 50
+
+
+def _load(options: Namespace) -> Model:
+    if options.server:
+        from gabp.client import Client
+
+        with Client(options.server) as client:
+            return client.download_model(options.model)
+    return model_from_bytes(read_file(Path(options.model)))
+
+
+def _cells(values: Mapping[str, Any], interval: Mapping[str, Any] | None) -> list[str]:
+    cells = []
+    for name, value in values.items():
+        cells.append(shortened(number(value, 6)))
+        cells.append(" to ".join(number(end, 6) for end in interval[name].values()) if interval else "")
+    return cells
+
+
+def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
+    predictions, chances = answer["predictions"][:SHOWN_ROWS], answer["probabilities"]
+    times = answer.get("times") or range(1, len(predictions) + 1)
+    intervals = answer["intervals"] or [None] * len(predictions)
+    beside = "Probability" if chances else "90 % interval"
+    lines = [
+        [
+            "Time" if "times" in answer else "Row",
+            *(cell for name in predictions[0] for cell in (name, beside)),
+        ]
+    ]
+    for at, values in enumerate(predictions):
+        lines.append([exact(times[at]), *_cells(values, intervals[at])])
+        if chances:
+            lines[-1][-1] = percent(max(chances[at].values()))
+    header, *body = zip(*(column for column in zip(*lines, strict=True) if any(column[1:])), strict=True)
+    show_table(header, body, left=())
+    if rows > SHOWN_ROWS:
+        show(f"The first {SHOWN_ROWS} of {rows:,} rows. --out FILE writes them all.")
+
+
+def _deliver(
+    options: Namespace,
+    outputs: Outputs,
+    as_answer: Callable[[], dict[str, Any]],
+    as_file: Callable[[Literal["csv", "xlsx"]], bytes],
+    show_first: Callable[[], None],
+) -> None:
+    """A pipe gets every row as CSV, and a terminal the first few as a table."""
+    if options.out:
+        outputs.write(options.out, as_file(table_format(options.out)))
+    if options.json:
+        show_json(as_answer())
+    elif options.out:
+        show(f"Wrote {options.out}.")
+    elif sys.stdout.isatty():
+        show_first()
+    else:
+        show_bytes(as_file("csv").removeprefix(codecs.BOM_UTF8))
+
+
+def _deliver_prediction(
+    options: Namespace, outputs: Outputs, prediction: Prediction, table: "Table | None", notes: list[str]
+) -> None:
+    from gabp.tables.write import write_table
+
+    radius = None if prediction.radius is None else prediction.radius[:SHOWN_ROWS]
+    first = replace(prediction, values=prediction.values[:SHOWN_ROWS], radius=radius)
+    _deliver(
+        options,
+        outputs,
+        lambda: {**prediction.answer(), "notes": notes},
+        lambda format: write_table(prediction.beside(table), format),
+        lambda: _show_answer(first.answer(), len(prediction.values)),
+    )
+    for note in [] if options.json else [*notes, *prediction.warnings]:
+        warn(f"- {note}")
+
+
+def _predict_on_server(options: Namespace, outputs: Outputs) -> None:
+    from gabp.cli.reading import named_bytes, read_options
+    from gabp.client import Client, File
+
+    content, name = named_bytes(options.file)
+    file, settings = File(name, content), read_options(options)
+    with Client(options.server) as client:
+
+        def answer() -> dict[str, Any]:
+            return client.predict(options.model, file, **settings).model_dump()
+
+        def show_first() -> None:
+            found = answer()
+            _show_answer(found, len(found["predictions"]))
+            show_notes(found["warnings"])
+
+        _deliver(
+            options,
+            outputs,
+            answer,
+            lambda format: client.predict_file(options.model, file, format, **settings),
+            show_first,
+        )
+
+
+def predict(options: Namespace) -> None:
+    from gabp.cli.reading import read_options, read_source
+
+    outputs = Outputs(options)
+    if options.server:
+        return _predict_on_server(options, outputs)
+    model = _load(options)
+    table = read_source(options.file, read_options(options), expected=model.column_types).table
+    return _deliver_prediction(options, outputs, model.predict(table), table, list(table.notes))
+
+
+def forecast(options: Namespace) -> None:
+    from gabp.cli.reading import read_options, read_source
+
+    outputs, model = Outputs(options), _load(options)
+    history, future = (
+        path and read_source(path, read_options(options), expected=model.column_types).table
+        for path in (options.history, options.future)
+    )
+    notes = [note for table in (history, future) if table for note in table.notes]
+    _deliver_prediction(options, outputs, model.forecast(options.horizon, history, future), None, notes)
+
+
+def optimize(options: Namespace) -> None:
+    from gabp.cli.reading import given_fields
+    from gabp.model.optimize import optimize as search
+    from gabp.spec.optimize import OptimizeRequest
+
+    bounds = {name: values.split(",") for name, values in options.bounds}
+    request = given_fields(options, OptimizeRequest) | {"fixed": dict(options.fixed), "bounds": bounds}
+    best = search(_load(options), parse(OptimizeRequest, request))
+    if options.json:
+        return show_json(best)
+    show_table(["Input", "Best value"], ([name, number(value, 6)] for name, value in best.inputs.items()))
+    if best.probabilities:
+        show_table(["Class", "Probability"], ([name, percent(p)] for name, p in best.probabilities.items()))
+    else:
+        lines = ([name, *_cells({name: value}, best.interval)] for name, value in best.prediction.items())
+        show_table(["Target", "Prediction", "90 % interval"], lines)
+    return show_notes(best.warnings)
+
+
+def export(options: Namespace) -> None:
+    by_suffix = {format.suffix: name for name, format in exports.FORMATS.items()}
+    format = options.format or (options.out and by_suffix.get(options.out.suffix.lower()))
+    if not format:
+        raise InvalidInputError(f"Say which format to write: {', '.join(exports.FORMATS)}.", "format")
+    if options.out is None:
+        # Python imports a module, and MATLAB calls a function, by the name of its file.
+        stem = re.sub(r"\W", "_", Path(options.model).stem, flags=re.ASCII)
+        options.out = Path(
+            (stem if stem[:1].isalpha() else exports.DEFAULT_NAME) + exports.FORMATS[format].suffix
+        )
+        if options.out.exists():
+            raise InvalidInputError(f"{options.out} exists. To replace it, name it.", "out")
+    outputs = Outputs(options)
+    outputs.write(options.out, exports.export(_load(options), format, options.out.stem).data)
+    if options.json:
+        return show_json({"format": format, "files": outputs.written})
+    return show(f"Wrote {options.out}.")
