@@ -88,7 +88,8 @@ def sorted_times(column: Column) -> tuple[Indices, NDArray[Any]]:
     repeated = np.unique(times[1:][times[1:] == times[:-1]])
     if len(repeated):
         raise InvalidInputError(
-            f"The time column {column.name!r} repeats {list_times(repeated)}. A series needs one row for each time.",
+            f"The time column {column.name!r} repeats {list_times(repeated)}. "
+            "A series needs one row for each time.",
             "time_column",
         )
     return order, times

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from gabp.core.arrays import Floats, Indices
 from gabp.errors import InvalidInputError
 from gabp.model.binding import Rows, as_table, raw_values, warnings_for
-from gabp.model.calendar import list_times, sorted_times
+from gabp.model.calendar import Calendar, list_times, sorted_times
 from gabp.model.ensemble import Group, blend
 from gabp.model.inputs import to_features
 from gabp.model.model import Model, Series
 from gabp.model.predict import require_finite
 from gabp.model.prediction import Prediction
 from gabp.spec.job import MAX_HORIZON
-from gabp.tables.table import match_name
+from gabp.tables.table import Table, match_name
 
 
 def carried_forward(raw: Floats) -> Floats:
@@ -26,13 +26,13 @@ def carried_forward(raw: Floats) -> Floats:
 
 
 def windows(steps: Floats, positions: Indices, window: int) -> Floats:
-    """The `window` steps before each position, the newest first. The first step stands in for earlier ones."""
+    """The `window` steps before each position, newest first. The first step stands in for earlier ones."""
     earlier = np.maximum(positions[:, None] - np.arange(1, window + 1), 0)
     return steps[earlier].reshape(len(positions), -1)
 
 
 def roll(groups: Sequence[Group], steps: Floats, origins: Indices, window: int, horizon: int) -> Floats:
-    """(origins, horizon, targets). From an origin on, `steps` supplies only the columns that are not targets."""
+    """(origins, horizon, targets). From an origin on, `steps` supplies only the other columns."""
     features, forecasts = windows(steps, origins, window), []
     for ahead in range(horizon):
         forecasts.append(blend(groups, features))
@@ -48,25 +48,30 @@ def _stored_time(series: Series) -> Any:
     )
 
 
+def _in_time_order(series: Series, table: Table, field: str) -> tuple[Indices, NDArray[Any] | None]:
+    """The rows from the oldest on, and their times if the table has them."""
+    if not (series.time_column and match_name(series.time_column, table.names)):
+        return np.arange(table.rows), None
+    order, times = sorted_times(table.column(series.time_column))
+    if (times.dtype.kind == "M") == (series.calendar.unit == "number"):
+        kind = "numbers" if series.calendar.unit == "number" else "dates"
+        raise InvalidInputError(f"In `{field}`, {series.time_column!r} must hold {kind}.", field)
+    return order, times
+
+
 def _read_history(model: Model, series: Series, history: Rows) -> tuple[Floats, Any, list[str]]:
     """Its last window of raw values, its last time if it has times, and warnings."""
+    if getattr(history, "ndim", None) == 1:  # an array, or a pandas Series
+        history = np.asarray(history).tolist()
     if isinstance(history, list) and len(model.inputs) == 1:
         history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
     table = as_table(history, model.inputs, series.time_column)
-    raw = raw_values(model.inputs, table, "The history")
-    known = ~np.isnan(raw[:, : len(model.targets)]).all(axis=1)
-    times: NDArray[Any] | None = None
-    positions, notes = np.arange(len(raw)), []
-    if series.time_column and match_name(series.time_column, table.names):
-        order, times = sorted_times(table.column(series.time_column))
-        if (times.dtype.kind == "M") == (series.calendar.unit == "number"):
-            kind = "numbers" if series.calendar.unit == "number" else "dates"
-            raise InvalidInputError(f"The history's {series.time_column!r} must hold {kind}.", "history")
-        raw, known, positions = raw[order], known[order], series.calendar.positions(times)
-        if (np.diff(positions) == 0).any():
-            raise InvalidInputError(
-                "The history's times are closer together than the series' step.", "history"
-            )
+    order, times = _in_time_order(series, table, "history")
+    raw = raw_values(model.inputs, table, "The history")[order]
+    known, notes = ~np.isnan(raw[:, : len(model.targets)]).all(axis=1), []
+    positions = order if times is None else series.calendar.positions(times)
+    if (np.diff(positions) == 0).any():
+        raise InvalidInputError("The history's times are closer together than the series' step.", "history")
     end = int(np.flatnonzero(known)[-1]) if known.any() else 0
     wanted = positions[end] - np.arange(series.window)[::-1]
     if not known.any() or wanted[0] < positions[known][0]:
@@ -83,23 +88,55 @@ def _read_history(model: Model, series: Series, history: Rows) -> tuple[Floats, 
             else "in places"
         )
         notes.append(f"The history has no value {where}; the one before was used.")
+    if times is None and not known[-1]:
+        notes.append("The history ends in empty rows. Step 1 is the one after its last value.")
     return carried_forward(raw)[rows], None if times is None else times[end], notes
 
 
-def _read_future(model: Model, horizon: int, future: Rows | None) -> Floats:
-    """Raw values for all but the last step forecast; the targets' places are left empty."""
+def _require_next_steps(calendar: Calendar, last_time: Any, times: NDArray[Any]) -> None:
+    places = calendar.positions(np.concatenate([[last_time], times]))
+    if times[0] <= last_time or (np.diff(places) != 1).any():
+        wanted = calendar.after(last_time, np.arange(1, len(times) + 1))
+        raise InvalidInputError(
+            f"The `future` rows must be those of {list_times(wanted)}, but are of {list_times(times)}.",
+            "future",
+        )
+
+
+def _read_future(model: Model, series: Series, steps: int, future: Rows | None, last_time: Any) -> Floats:
+    """Raw values of the next `steps`; the targets' places are left empty."""
     others = model.inputs[len(model.targets) :]
-    raw = np.full((horizon - 1, len(model.inputs)), np.nan)
-    if others and horizon > 1:
-        given = raw_values(others, future, "`future`") if future is not None else raw[:0]
-        if len(given) < horizon - 1:
-            raise InvalidInputError(
-                f"A forecast {horizon} steps ahead needs the next {horizon - 1} values of "
-                f"{', '.join(repr(one.name) for one in others)}. Send them as `future` rows, or forecast one step.",
-                "future",
-            )
-        raw[:, len(model.targets) :] = given[: horizon - 1]
+    raw = np.full((steps, len(model.inputs)), np.nan)
+    if not (others and steps):
+        return raw
+    table = None if future is None else as_table(future, others, series.time_column)
+    if table is None or table.rows < steps:
+        raise InvalidInputError(
+            f"A forecast {steps + 1} steps ahead needs the next {steps} values of "
+            f"{', '.join(repr(one.name) for one in others)}. Send them as `future` rows, "
+            "or forecast one step.",
+            "future",
+        )
+    order, times = _in_time_order(series, table, "future")
+    if times is not None and last_time is not None:
+        _require_next_steps(series.calendar, last_time, times[:steps])
+    raw[:, len(model.targets) :] = raw_values(others, table, "`future`")[order[:steps]]
     return raw
+
+
+def _future_warnings(model: Model, ahead: Floats) -> list[str]:
+    first = len(model.targets)
+    if first == len(model.inputs):
+        return ["`future` was not used: this model reads only the past of what it forecasts."]
+    gaps = np.isnan(ahead[:, first:]).any(axis=0)
+    notes = [
+        f"In `future`, {one.name!r} has gaps; the value before was used."
+        for one, gap in zip(model.inputs[first:], gaps, strict=True)
+        if gap
+    ]
+    # What was not given is replaced by a value that draws no warning.
+    given = np.where(np.isnan(ahead), model.ranges[0], ahead)
+    return notes + [f"In `future`, {warning.message}." for warning in warnings_for(model, given)]
 
 
 def forecast(
@@ -119,8 +156,11 @@ def forecast(
     past, last_time, notes = series.history, _stored_time(series), list[str]()
     if history is not None:
         past, last_time, notes = _read_history(model, series, history)
-    raw = carried_forward(np.concatenate([past, _read_future(model, horizon, future)]))
-    notes += [f"In the history, {warning.message}." for warning in warnings_for(model, raw)]
+    coming = _read_future(model, series, horizon - 1, future, last_time)
+    raw = carried_forward(np.concatenate([past, coming]))
+    notes += [f"In the history, {warning.message}." for warning in warnings_for(model, past)]
+    if future is not None:
+        notes += _future_warnings(model, coming)
     with np.errstate(all="ignore"):
         steps = to_features(model.inputs, raw)
         values = roll(model.groups, steps, np.array([series.window]), series.window, horizon)[0]
