@@ -75,6 +75,19 @@ def test_a_method_may_appear_twice_and_its_own_overrides_win():
     assert [(search.population, search.generations) for search in searches] == [(8, 4), (9, 4), (8, 4)]
 
 
+@pytest.mark.parametrize(
+    "shared", [{"trainer": "gd"}, {"trainer": "gd", "weight_search": {"generations": 7}}]
+)
+def test_a_methods_own_overrides_change_only_what_they_name(shared):
+    own = {"weight_search": {"population": 9}, "trainer": {"epochs": 3}}
+    settings = (
+        planned(methods=[{"method": "iaga-bp", "overrides": own}], overrides=shared).spec.arms[0].settings
+    )
+    search, trainer = settings.weight_search, settings.trainer
+    assert (search.population, search.rates.kind, search.selection.kind) == (9, "staged", "roulette")
+    assert (trainer.kind, trainer.epochs) == ("gd", 3)
+
+
 def test_effort_reaches_auto_alone():
     comparison = planned(methods=["auto", "ga-bp"], effort="quick")
     assert comparison.spec.arms[0].settings.effort == "quick"

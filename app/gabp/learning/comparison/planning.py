@@ -90,7 +90,10 @@ class _Planner:
     def plan(self, label: str, contender: Contender) -> Plan:
         sections = _sections(contender.method)
         shared = {name: value for name, value in self.shared.items() if name in sections}
-        overrides = merge_overrides(shared, contender.overrides)
+        # From empty sections, so that whatever neither sets stays the method's own.
+        overrides: dict[str, Any] = {name: {} for name in (*shared, *contender.overrides)}
+        for layer in (shared, contender.overrides):
+            overrides = merge_overrides(overrides, layer)
         job = JobRequest(**self.question, method=contender.method, overrides=overrides)
         try:
             return plan(self.table, job, self.test_table)

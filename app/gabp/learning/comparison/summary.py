@@ -32,9 +32,7 @@ class RunResult:
     report: Report
     rows: Table  # as a job's outcome has them; the training rows may be left out
     seconds: float
-    best_losses: Mapping[str, Sequence[float | None]] = field(
-        default_factory=dict
-    )  # by stage, from the trace
+    best_losses: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # of each stage
 
 
 @dataclass

@@ -103,10 +103,8 @@ def ga_verdict(arm: Arm, arms: Sequence[ArmResult], pairs: Sequence[PairResult])
         code = "ga_won_at_a_cost"
         text = f"{arm.label} is better than {plain}, but not shown to beat {restarted[0]} (restarted BP)."
     else:
-        code, text = (
-            "no_real_difference",
-            f"The GA made no real difference: {arm.label} is level with {plain}.",
-        )
+        code = "no_real_difference"
+        text = f"The GA made no real difference: {arm.label} is not shown to beat {plain}."
     work = {one.label: one.work for one in arms}
     own, others = work[arm.label], [work[label] for label in arm.against]
     ratios = [own / other if own and other else None for other in others]
