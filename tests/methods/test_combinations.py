@@ -152,3 +152,12 @@ def test_the_trained_score_is_not_written_back_into_the_genes():
     _, trace = run(TABLE, method="binary-ga-bp", overrides=overrides)
     assert trace.epochs[-1].train_loss == pytest.approx(trace.generations[-1].best_loss)
     assert trace.epochs[0].train_loss > 2 * trace.generations[-1].best_loss
+
+
+@pytest.mark.parametrize(("rows", "validates"), [(60, True), (20, False)])
+def test_a_trained_start_is_scored_on_validation_rows_where_there_are_enough(rows, validates):
+    overrides = {"weight_search": {"population": 6, "generations": 2}, "trainer": {"epochs": 8}}
+    _, trace = run(curved_table(rows), method="binary-ga-bp", split={"last": 5}, overrides=overrides)
+    assert (trace.epochs[0].validation_loss is not None) == validates
+    lowest = min(row.validation_loss if validates else row.train_loss for row in trace.epochs)
+    assert trace.generations[-1].best_loss == pytest.approx(lowest)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gabp.examples import EXAMPLES
@@ -55,6 +56,14 @@ def test_gearbox_at_the_papers_full_settings_classifies_its_three_test_rows(seed
     assert report.networks[0].layers == [15, 31, 3]
     assert (report.stages[0].steps, report.stages[0].evaluations) == (50, 1940)
     assert report.metrics.test.confusion_matrix.counts == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+
+
+def test_gearboxs_test_rows_nearly_copy_three_training_rows():
+    features = np.column_stack([column.values for column in table_of("gearbox").columns[1:16]])
+    distances = np.linalg.norm(features[9:, None] - features[:9], axis=2)
+    assert (distances.argmin(axis=1) + 1).tolist() == [2, 4, 9]
+    assert np.sort(distances)[:, 0] == pytest.approx([0.017, 0.016, 0.124], abs=0.001)
+    assert np.sort(distances)[:, 1] == pytest.approx([0.20, 0.34, 0.44], abs=0.01)
 
 
 def test_rainfall_in_fewer_generations():

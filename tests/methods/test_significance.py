@@ -95,7 +95,7 @@ def test_power_on_fixed_rows():
 
 
 def test_errors_that_come_in_runs_fool_only_the_test_for_independent_rows():
-    noise = simulated(np.random.default_rng(0), 0, 1, 0, repeats=2, rows=103)
+    noise = simulated(np.random.default_rng(0), 0, 1, 0, repeats=30, rows=103)
     runs = sum(noise[:, :, lag : lag + 100] for lag in range(4))
     assert share_significant(runs, "forecast") <= LEVEL + 0.02
     assert share_significant(runs, "fixed_rows") > 0.25

@@ -169,7 +169,8 @@ def test_the_bayesian_step_and_penalty(rows):
         singular = np.linalg.svd(slopes, compute_uv=False)
         gamma = (singular**2 / (singular**2 + ridge)).sum()
         estimate = gamma / (moved @ moved) * squared(moved, samples) / (count - gamma)
-        estimate = np.clip(estimate * (count / (count - gamma)) ** 2, ridge / most, ridge * most)
+        raised = estimate * ((count + 10) / (count - gamma + 10)) ** 2.5
+        estimate = np.clip(raised, ridge / most, ridge * most)
         assert after.at.memory["ridge"].item() == pytest.approx(estimate, rel=1e-6)
     assert len(states) > 10
 

@@ -1,4 +1,4 @@
-"""Rules that end a search early. They see the latest generations' best loss and mean fitness, oldest first."""
+"""Rules that end a search early. They see the latest best losses and mean fitnesses, oldest first."""
 
 from collections.abc import Callable, Sequence
 
