@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gabp.charts import drawing
-from gabp.charts.drawing import BLUE, GREY, INK, Chart, Drawing, Figure
+from gabp.charts.drawing import BLUE, INK, Chart, Drawing, Figure
 from gabp.charts.language import Words
 from gabp.charts.terms import SETS
 from gabp.core.arrays import Floats, Indices
@@ -127,9 +127,12 @@ class Accuracy:
         titles = say("Actual {name}", name=self.target), say("Predicted {name}", name=self.target)
         points = {
             "type": "point",
-            "size": 36 if len(values) < 300 else 14,
-            "strokeWidth": 1.1,
-            "opacity": 0.75,
+            "size": 44 if len(values) < 300 else 18,
+            "filled": True,
+        }
+        emphasis = {
+            "condition": {"test": {"field": "series", "equal": names[0]}, "value": 0.85},
+            "value": 0.5,
         }
         chart = {
             "width": 280,
@@ -143,6 +146,7 @@ class Accuracy:
                     "data": {"values": values},
                     "mark": points,
                     "encoding": drawing.by_series(names, "shape", symbolSize=50)
+                    | {"opacity": emphasis}
                     | drawing.tooltip(x=say("Actual"), y=say("Predicted")),
                 },
                 {
@@ -175,26 +179,27 @@ class Accuracy:
 
     def _residuals(self) -> Drawing:
         residual, say = self._residual, self.say
-        reach = float(np.abs(residual).max()) or 1.0
-        # An odd number of bins puts 0 in the middle of one.
-        bins = int(np.clip(2 * len(residual) ** (1 / 3) + 3, 5, 41)) | 1
-        counts, edges = np.histogram(residual, bins, (-reach, reach))
+        low, high = min(residual.min(), 0), max(residual.max(), 0)
+        width = (high - low or 1.0) / np.clip(2 * len(residual) ** (1 / 3), 4, 40)
+        # 0 is the middle of a bin, with an empty bin at each end.
+        edges = (np.arange(round(low / width) - 1, round(high / width) + 3) - 0.5) * width
+        counts, _ = np.histogram(residual, edges)
         y = drawing.quantity("rows", say("Rows"), zero=True)
         y["axis"] = {"tickCount": int(min(counts.max(), 5)), "format": "d"}
         x = drawing.quantity("low", say("Residual of {name}", name=self.target), nice=False, padding=6)
         x["axis"]["grid"] = False
         bars = {
             "data": {"values": drawing.records(low=edges[:-1], high=edges[1:], rows=counts)},
-            "mark": {"type": "rect", "color": BLUE, "stroke": "white", "strokeWidth": 0.8},
+            "mark": {"type": "rect", "color": drawing.BAR_BLUE, "stroke": "white", "strokeWidth": 0.8},
             "encoding": {"x": x, "x2": {"field": "high"}, "y": y, "y2": {"datum": 0}}
             | drawing.tooltip(low=say("From"), high=say("To"), rows=say("Rows")),
         }
         zero = {
             "data": {"values": [{}]},
-            "mark": {"type": "rule", "color": GREY, "strokeDash": [4, 3]},
+            "mark": {"type": "rule", "color": INK, "strokeDash": [4, 3]},
             "encoding": {"x": {"datum": 0}},
         }
-        return Drawing({"layer": [zero, bars]}, drawing.table_of(low=edges[:-1], high=edges[1:], rows=counts))
+        return Drawing({"layer": [bars, zero]}, drawing.table_of(low=edges[:-1], high=edges[1:], rows=counts))
 
 
 def _thinned_keeping_worst(errors: Floats, most: int) -> Indices:

@@ -40,11 +40,7 @@ def _boxes(results: ComparisonResults, say: Words) -> Drawing:
         third=third,
         high=high,
     )
-    x = partial(
-        drawing.quantity,
-        title=say("Test {metric}", metric=title),
-        **drawing.wide_range(errors) or {"padding": 8},
-    )
+    x = partial(drawing.magnitude, title=say("Test {metric}", metric=title), values=errors, padding=8)
     box = {"type": "bar", "height": 18, "stroke": GREY, "strokeWidth": 1}
     fill = {"field": "fill", "type": "nominal", "scale": None}
     chart = {
@@ -85,7 +81,7 @@ def _convergence(series: dict[str, Curve], say: Words) -> Drawing:
     generations, losses = (np.concatenate(part) for part in zip(*series.values(), strict=True))
     keyed = dict(zip(drawing.category_keys(list(series)), series.values(), strict=True))
     legend = {**drawing.CATEGORY_LABELS, "columns": 3}
-    chart = curves(keyed, say("Generation"), say("Best loss"), drawing.wide_range(losses), **legend)
+    chart = curves(keyed, say("Generation"), say("Best loss"), **legend)
     labels = np.repeat(list(series), [len(steps) for steps, _ in series.values()])
     return Drawing(chart, drawing.table_of(method=labels, generation=generations, best_loss=losses))
 

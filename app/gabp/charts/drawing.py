@@ -7,7 +7,7 @@ and pastes tooltip titles into expressions, so both are always our own words.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import chain, cycle, repeat
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,17 @@ Chart = dict[str, Any]
 
 WIDTH, HEIGHT = 400, 240
 INK, GREY, GRID = "#1c2630", "#6b7785", "#e6e9ed"
-BLUE, ORANGE = "#14528f", "#e69f00"
+BLUE, BAR_BLUE, ORANGE = "#14528f", "#5b8dbd", "#e69f00"
 # Okabe and Ito's hues, dark and light by turns. Dashes and shapes repeat what the colours say.
 COLOURS = (BLUE, ORANGE, "#00785a", "#56b4e9", "#a8420a", "#cc79a7", INK, "#9aa4af")
 DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [12, 3], [4, 4], [8, 2, 2, 2, 2, 2])
 SHAPES = ("circle", "triangle-up", "square", "diamond")
 
-LATIN_FONTS = "Arial, Helvetica, 'Liberation Sans', sans-serif"
-CHINESE_FONTS = f"'Noto Sans CJK SC', 'Microsoft YaHei', 'PingFang SC', SimHei, {LATIN_FONTS}"
+LATIN_FONTS = "Arial, Helvetica, 'Liberation Sans', 'Noto Sans', 'Noto Sans CJK SC', sans-serif"
+CHINESE_FONTS = "'Noto Sans CJK SC', 'Microsoft YaHei', 'PingFang SC', SimHei, sans-serif"
+
+NUMBER_FORMAT = ",.7~g"
+WIDE_RATIO = 30
 
 _KEY_DIGITS = 4
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
@@ -58,6 +61,7 @@ class Drawing:
             "width": WIDTH,
             "height": HEIGHT,
             "background": "white",
+            "padding": 8,
             **self.chart,
             "config": config,
         }
@@ -92,9 +96,24 @@ def category(field: str, title: str | None, **axis: Any) -> Chart:
 
 
 def quantity(field: str, title: str, **scale: Any) -> Chart:
-    axis = {"tickCount": 6, "format": ",.7~g"}
+    axis = {"tickCount": 6, "format": NUMBER_FORMAT}
     channel = {"field": field, "type": "quantitative", "title": printable(title)}
     return {**channel, "scale": {"zero": False, **scale}, "axis": axis}
+
+
+def magnitude(field: str, title: str, values: ArrayLike, **scale: Any) -> Chart:
+    """A `quantity` that turns logarithmic if its values are positive and span orders of magnitude."""
+    finite = np.asarray(values)[np.isfinite(values)]
+    channel = quantity(field, title, **scale)
+    if not len(finite) or not 0 < WIDE_RATIO * finite.min() < finite.max():
+        return channel
+    # Vega's own ticks label 1, 2 and 3 of each decade, among a thicket of grid lines.
+    low, high = np.log10([finite.min(), finite.max()])
+    steps = (1, 2, 5) if high - low < 3 else (1,)
+    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, int(np.ceil((high - low) / 8)))
+    ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+    axis = {"values": ticks, "labelExpr": f"format(datum.value, '{NUMBER_FORMAT}')"}
+    return {**channel, "scale": {"type": "log", "nice": False, "padding": 6}, "axis": axis}
 
 
 def counter(field: str, title: str, values: ArrayLike) -> Chart:
@@ -132,20 +151,17 @@ def by_series(names: Sequence[str], *channels: str, **legend: Any) -> Chart:
 
 
 def markers(*series: list[dict[str, Any]]) -> list[Chart]:
-    """Layers that mark the points of short lines, in the order of `by_series`."""
+    """Layers that mark the points of short lines, in the order of `by_series`. The first has rings, which
+    show around a later mark at the same place."""
+    ring, solid = {"size": 48, "strokeWidth": 1.3}, {"size": 28, "filled": True}
     return [
         {
             "data": {"values": values},
-            "mark": {
-                "type": "point",
-                "filled": True,
-                "opacity": 1,
-                "size": 28,
-                "color": colour,
-                "shape": shape,
-            },
+            "mark": {"type": "point", "opacity": 1, "color": colour, "shape": shape, **style},
         }
-        for values, colour, shape in zip(series, cycle(COLOURS), cycle(SHAPES))
+        for values, colour, shape, style in zip(
+            series, cycle(COLOURS), cycle(SHAPES), chain([ring], repeat(solid)), strict=False
+        )
     ]
 
 
@@ -190,13 +206,3 @@ def thinned(count: int, most: int, keep: ArrayLike = ()) -> Indices:
     """About `most` evenly spaced positions, the first and the last among them, and those in `keep`."""
     even = np.linspace(0, count - 1, min(count, most)).round()
     return np.union1d(even, keep).astype(np.intp)
-
-
-def wide_range(values: NDArray[np.float64]) -> Chart:
-    """A logarithmic scale for positive values that span orders of magnitude."""
-    finite = values[np.isfinite(values)]
-    return (
-        {"type": "log", "nice": False, "padding": 6}
-        if len(finite) and 0 < 30 * finite.min() < finite.max()
-        else {}
-    )

@@ -5,12 +5,11 @@ from functools import partial
 import numpy as np
 
 from gabp.charts import drawing
-from gabp.charts.drawing import INK, Drawing, Figure
+from gabp.charts.drawing import BAR_BLUE, INK, Drawing, Figure
 from gabp.charts.language import Words
 from gabp.learning.report import ClassMetrics, Report
 
 MOST_INPUTS = 20
-BAR_COLOUR = "#5b8dbd"
 
 
 def _draw(report: Report, say: Words) -> Drawing:
@@ -33,7 +32,7 @@ def _draw(report: Report, say: Words) -> Drawing:
         "encoding": {"y": drawing.category("input", None)},
         "layer": [
             {
-                "mark": {"type": "bar", "color": BAR_COLOUR, "height": {"band": 0.72}},
+                "mark": {"type": "bar", "color": BAR_BLUE, "height": {"band": 0.72}},
                 "encoding": {"x": drawing.quantity("rise", title, zero=True)} | drawing.tooltip(rise=title),
             },
             {
@@ -50,5 +49,8 @@ def _draw(report: Report, say: Words) -> Drawing:
 
 def importance_figure(report: Report, say: Words) -> Figure:
     rows = say("test rows") if report.importance_rows == "test" else say("training rows")
-    caption = say("How much worse the model does on the {rows} with one input shuffled.", rows=rows)
+    caption = say(
+        "How much worse the model does on the {rows} with one input shuffled. Lines span ± one deviation.",
+        rows=rows,
+    )
     return Figure("importance", say("Input importance"), caption, partial(_draw, report, say))

@@ -12,9 +12,18 @@ from gabp.charts.comparison import arm_name
 from gabp.charts.findings import findings
 from gabp.charts.language import Words
 
+JSON_LINE = 80
 
-def pretty_json(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+
+def pretty_json(value: Any, indent: str = "") -> str:
+    """An object is spread over lines only where it is long."""
+    line, deeper = json.dumps(value, ensure_ascii=False), indent + "  "
+    if len(line) <= JSON_LINE or not isinstance(value, dict | list):
+        return line
+    if isinstance(value, list):
+        return f"[{', '.join(pretty_json(item, indent) for item in value)}]"
+    items = (f"{deeper}{pretty_json(name)}: {pretty_json(item, deeper)}" for name, item in value.items())
+    return "{\n" + ",\n".join(items) + f"\n{indent}}}"
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

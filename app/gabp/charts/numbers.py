@@ -14,6 +14,8 @@ def number(value: float | str | None, digits: int = 4) -> str:
         return f"{value:.{digits}g}"
     if float(value).is_integer():
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    if float(f"{value:.{digits}g}") == value:  # Zeros after a typed 0.003 would claim more than was measured.
+        return f"{value:,}"
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 

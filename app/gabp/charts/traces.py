@@ -31,13 +31,13 @@ def _columns(rows: Sequence[TraceRow], *names: str) -> dict[str, Floats]:
     return {name: np.array([_value(row, name) for row in rows], np.float64) for name in names}
 
 
-def curves(series: Mapping[str, Curve], x_title: str, y_title: str, scale: Chart, **legend: Any) -> Chart:
+def curves(series: Mapping[str, Curve], x_title: str, y_title: str, **legend: Any) -> Chart:
     """`x_title` and `y_title` are our own words."""
     lines = []
     for name, (steps, heights) in series.items():
         shown = drawing.thinned(len(steps), MOST_STEPS, np.arange(min(len(steps), FIRST_STEPS)))
         lines.append(drawing.records(x=steps[shown], y=heights[shown], series=name))
-    every_step = np.concatenate([steps for steps, _ in series.values()])
+    every_step, every_height = (np.concatenate(part) for part in zip(*series.values(), strict=True))
     styles = drawing.by_series(list(series), "strokeDash", **legend)
     layers = [{"mark": {"type": "line", "strokeWidth": 1.8}, "encoding": styles}]
     if np.ptp(every_step) < MARKED_STEPS:
@@ -46,7 +46,7 @@ def curves(series: Mapping[str, Curve], x_title: str, y_title: str, scale: Chart
         "data": {"values": [row for line in lines for row in line]},
         "encoding": {
             "x": drawing.counter("x", x_title, every_step),
-            "y": drawing.quantity("y", y_title, **scale),
+            "y": drawing.magnitude("y", y_title, every_height),
         },
         "layer": [*layers, drawing.hover_targets(x=x_title, y=y_title)],
     }
@@ -60,10 +60,7 @@ def _fitness(rows: Sequence[TraceRow], say: Words) -> Drawing:
         say("Best"): (trace["generation"], trace["best_fitness"]),
         say("Mean"): (trace["generation"], trace["mean_fitness"]),
     }
-    scale = drawing.wide_range(np.concatenate([trace["best_fitness"], trace["mean_fitness"]]))
-    return Drawing(
-        curves(series, say("Generation"), say("Fitness (1 / loss)"), scale), drawing.table_of(**trace)
-    )
+    return Drawing(curves(series, say("Generation"), say("Fitness (1 / loss)")), drawing.table_of(**trace))
 
 
 def _rates(trace: dict[str, Floats], say: Words) -> Drawing:
@@ -71,7 +68,8 @@ def _rates(trace: dict[str, Floats], say: Words) -> Drawing:
         say("Crossover"): (trace["generation"], trace["crossover_rate"]),
         say("Mutation"): (trace["generation"], trace["mutation_rate"]),
     }
-    chart = curves(series, say("Generation"), say("Mean probability"), {"domain": [0, 1]})
+    chart = curves(series, say("Generation"), say("Mean probability"))
+    chart["encoding"]["y"] = drawing.quantity("y", say("Mean probability"), domain=[0, 1])
     return Drawing(chart, drawing.table_of(**trace))
 
 
@@ -80,8 +78,7 @@ def _training(rows: Sequence[TraceRow], say: Words) -> Drawing:
     series = {say("Training set"): (trace["epoch"], trace["train_loss"])}
     if np.isfinite(trace["validation_loss"]).any():
         series[say("Validation set")] = (trace["epoch"], trace["validation_loss"])
-    scale = drawing.wide_range(np.concatenate([trace["train_loss"], trace["validation_loss"]]))
-    return Drawing(curves(series, say("Epoch"), say("Loss"), scale), drawing.table_of(**trace))
+    return Drawing(curves(series, say("Epoch"), say("Loss")), drawing.table_of(**trace))
 
 
 def trace_figures(generations: Sequence[TraceRow], epochs: Sequence[TraceRow], say: Words) -> list[Figure]:

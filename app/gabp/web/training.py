@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fastapi import Response
+from starlette.datastructures import FormData
 
 from gabp.api.schemas.comparisons import ComparisonSubmission
 from gabp.api.schemas.datasets import Dataset
 from gabp.api.schemas.jobs import JobSubmission
 from gabp.api.services.comparisons import submit_comparison
 from gabp.api.services.datasets import get_dataset, list_datasets
-from gabp.api.services.jobs import submit_job, tables_for
+from gabp.api.services.jobs import get_job, submit_job, tables_for
 from gabp.learning.comparison import plan_comparison
 from gabp.learning.plan import plan
 from gabp.spec.base import parse
@@ -19,7 +20,7 @@ from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonS
 from gabp.spec.job import JobSpec, Question
 from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod, resolve
 from gabp.store.records import Paging
-from gabp.web.fields import Field, fields_of, request_from
+from gabp.web.fields import Field, fields_of, request_from, shown
 from gabp.web.forms import Form
 from gabp.web.pages import CurrentVisit, Visit, page_router, see
 
@@ -91,9 +92,20 @@ def _question(visit: Visit, id: str) -> _Question:
     return _Question(visit.form, get_dataset(visit.service, id), split)
 
 
+def _same_question(spec: JobSpec, names: list[str]) -> FormData:
+    """With the job's seed and split, so that the next model is measured on the same rows."""
+    columns = {"target": spec.target, "inputs": spec.inputs, "time_column": (spec.time_column,)}
+    chosen = [(role, names.index(one)) for role, given in columns.items() for one in given if one in names]
+    split = [(f"split.{name}", value) for name, value in spec.split.model_dump(mode="json").items()]
+    settings = spec.model_dump(include={"task", "method", "seed", "horizon"}).items()
+    return FormData([(name, shown(value)) for name, value in (*chosen, *split, *settings)])
+
+
 @router.api_route("/train", methods=["GET", "POST"])
-def train(visit: CurrentVisit, id: str) -> Response:
+def train(visit: CurrentVisit, id: str, like: str | None = None) -> Response:
     form, question = visit.form, _question(visit, id)
+    if like:
+        form.posted = _same_question(get_job(visit.service, like).spec, question.names)
     method = form["method"] if form["method"] in METHODS else DEFAULT_METHOD
     general, overrides = fields_of(Question, form, "seed", "intervals"), method_fields(method, form)
     request = question.request([*general, *overrides], method=method)

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from gabp.api.bodies import File, form_file, required_file
 from gabp.api.cache import Address, Loaded
-from gabp.api.replies import attachment, table_download
+from gabp.api.replies import attachment
 from gabp.api.schemas.models import ForecastRequest
 from gabp.api.services import predictions
 from gabp.api.services.jobs import job_rows
@@ -82,7 +82,7 @@ def _forecast(
     ).horizon
     steps = predictions.forecast_files(visit.service, loaded, horizon, history, future)
     if visit.form["download"]:
-        return attachment(table_download(steps.beside(), "forecast", "csv"))
+        return attachment(predictions.answer_as_file(steps, None, "forecast", "csv"))
     past = None if history else _past(visit, loaded)
     figures = numbered(forecast_figures(loaded.model, lambda: steps, past, visit.say))
     return {"forecast": predictions.answer(loaded, steps), "figures": figures[:MOST_FORECAST_FIGURES]}

@@ -1,6 +1,5 @@
 """The pages' names for things, and the small sums that their sentences need."""
 
-import json
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -111,10 +110,9 @@ def sample_row(summary: ModelSummary) -> dict[str, Any]:
 
 def curl(url: str, body: Mapping[str, Any], secured: bool) -> str:
     """The API call for a POSIX shell."""
-    text = json.dumps(body, ensure_ascii=False)
     headers = ['"Authorization: Bearer $GABP_TOKEN"'] * secured + ["'Content-Type: application/json'"]
     options = [
         *(f"-H {header}" for header in headers),
-        f"-d {shlex.quote(text if len(text) < 100 else pretty_json(body))}",
+        f"-d {shlex.quote(pretty_json(body))}",
     ]
     return " \\\n  ".join([f"curl {shlex.quote(url)}", *options])

@@ -98,6 +98,12 @@ async function follow(id) {
   if (!ended) setTimeout(follow, Math.max(POLL_MILLISECONDS, 3 * (performance.now() - started)), id);
 }
 
+// Going back, the browser restores the choices in a form, but not what followed from them.
+addEventListener("pageshow", () => {
+  const form = document.querySelector("[data-preview]");
+  if (form && performance.getEntriesByType("navigation")[0].type === "back_forward") setTimeout(send, 0, form);
+});
+
 enliven(document);
 const live = document.querySelector("[data-live]");
 if (live) setTimeout(follow, POLL_MILLISECONDS, live.id);

@@ -2,6 +2,8 @@
 
 import { drawFigures } from "./figures.js";
 
+const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
+const SCROLLING = ".chips, .scroll";
 const offline = document.getElementById("offline");
 
 /** The server's answer, or null while it cannot be reached. */
@@ -28,7 +30,7 @@ function carryOver(fresh) {
   for (const element of fresh.querySelectorAll("[id]")) {
     const old = document.getElementById(element.id);
     if (old?.localName !== element.localName) continue;
-    if (element.matches("input[type=text]")) element.value = old.value;
+    if (element.matches("input[type=text]")) element.defaultValue = old.defaultValue = old.value;
     else if (element.matches("details")) element.open ||= old.open;
     else if (element.matches(".chart")) element.append(...old.children);
   }
@@ -38,9 +40,14 @@ export async function replaceRegion(id, page) {
   const [old, fresh, focused] = [document.getElementById(id), page.getElementById(id), document.activeElement];
   const { selectionStart, selectionEnd } = focused;
   carryOver(fresh);
+  // Leaving a field asks for a preview. Its answer must not close the menu that was opened next.
+  if (old.isEqualNode(fresh)) return;
+  const place = [...old.querySelectorAll(FOCUSABLE)].indexOf(focused);
+  const scrolled = [...old.querySelectorAll(SCROLLING)].map((one) => [one.scrollLeft, one.scrollTop]);
   // The region itself stays, so that a screen reader announces the change.
   old.replaceChildren(...fresh.childNodes);
-  const successor = focused.isConnected ? null : document.getElementById(focused.id);
+  old.querySelectorAll(SCROLLING).forEach((one, position) => one.scrollTo(...(scrolled[position] ?? [0, 0])));
+  const successor = place < 0 ? null : (document.getElementById(focused.id) ?? old.querySelectorAll(FOCUSABLE)[place]);
   successor?.focus({ preventScroll: true });
   if (successor?.type === "text") successor.setSelectionRange(selectionStart, selectionEnd);
   await enliven(old);
