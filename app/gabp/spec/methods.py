@@ -124,7 +124,15 @@ METHODS: dict[str, Method] = {
     ),
     "bp": Method("Plain BP from a Nguyen-Widrow start, with no GA.", {}),
     "ga-bp": Method(
-        "The textbook method: a GA evolves the starting weights, then BP trains.", {"weight_search": {}}
+        "The textbook method: a GA evolves the starting weights, then BP trains.",
+        {
+            # Averaging parents shrinks the population to a point, unless small mutations keep widening it.
+            "weight_search": {
+                "selection": {"kind": "tournament", "size": 8},
+                "mutation": {"kind": "normal", "sigma": 0.07},
+                "rates": {"kind": "fixed", "crossover": 0.5, "mutation": 0.7},
+            }
+        },
     ),
     "aga-bp": Method(
         "GA-BP with Srinivas and Patnaik's adaptive crossover and mutation rates.",

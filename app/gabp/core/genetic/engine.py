@@ -73,7 +73,7 @@ def _share_out(events: Indices, owners: Indices, count: int, choices: int, rng: 
 
 def ask(operators: Operators, state: State, rng: Generator) -> Brood:
     fitness = operators.shaping(state.losses, state.generation)
-    if not fitness.any():
+    if not np.count_nonzero(fitness):
         fitness = np.ones_like(fitness)
     rates = operators.rates(fitness, state.generation, operators.generations, operators.points)
     count = operators.population - operators.survivors
@@ -88,7 +88,7 @@ def ask(operators: Operators, state: State, rng: Generator) -> Brood:
 
     left, right = parents[0 : 2 * pairs : 2], parents[1::2]
     pair_rates = rates.crossover[np.where(fitness[left] >= fitness[right], left, right)]
-    crossing = np.flatnonzero((luck < pair_rates) & (left != right))
+    (crossing,) = ((luck < pair_rates) & (left != right)).nonzero()
     shares = _share_out(2 * crossing, crossing, pairs, len(operators.crossovers), rng)
     for crossover, slots in zip(operators.crossovers, shares, strict=True):
         mates = slots + 1
@@ -103,12 +103,12 @@ def ask(operators: Operators, state: State, rng: Generator) -> Brood:
     mutants, progress = sites // genes.shape[1], state.generation / operators.generations
     shares = _share_out(sites, mutants, count, len(operators.mutations), rng)
     for mutation, own in zip(operators.mutations, shares, strict=True):
-        flat[own] = mutation(flat[own], operators.coding, progress, rng)
+        flat[own] = mutation(flat.take(own), operators.coding, progress, rng)
     changed[mutants] = True
 
     crossover_rate = float(pair_rates.sum()) / pairs if pairs else None
     mutation_rate = float(child_rates.sum()) / count
-    return Brood(genes, state.losses[origins], np.flatnonzero(changed), crossover_rate, mutation_rate)
+    return Brood(genes, state.losses[origins], changed.nonzero()[0], crossover_rate, mutation_rate)
 
 
 def tell(operators: Operators, state: State | None, brood: Brood, scores: Floats) -> State:

@@ -1,11 +1,20 @@
 """Mutations: where they strike, and the new values. `progress` runs from 0 to 1 over the generations."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
 from gabp.core.genetic.coding import Coding
+
+
+@lru_cache(maxsize=8)
+def _stretches(length: int, points: int) -> tuple[Indices, Floats, Indices]:
+    """The start and width of the whole chromosome and then of each stretch, as columns; and i % length."""
+    edges = np.arange(points + 1) * length // points
+    starts, widths = np.append(0, edges[:-1]), np.append(float(length), np.diff(edges))
+    return starts[:, None], widths[:, None], np.tile(np.arange(length), 2)
 
 
 def sites_by_individual(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
@@ -14,13 +23,13 @@ def sites_by_individual(rates: Floats, length: int, points: int, rng: np.random.
     One comes from each of `points` stretches of the chromosome, turned by a random offset. Every gene is
     then equally likely, at a cost that does not grow with the length.
     """
-    mutants = np.flatnonzero(rng.random(len(rates)) < rates)
-    edges = np.arange(points + 1) * length // points
-    luck = rng.random((len(mutants), points + 1))
-    genes = (luck[:, 1:] * (edges[1:] - edges[:-1])).astype(np.intp)
-    genes += edges[:-1] + (luck[:, :1] * length).astype(np.intp)
-    genes %= length
-    return np.asarray(genes + mutants[:, None] * length).ravel()
+    (mutants,) = (rng.random(len(rates)) < rates).nonzero()
+    starts, widths, wrapped = _stretches(length, points)
+    draws = (rng.random((points + 1, len(mutants))) * widths).astype(np.intp)
+    draws += starts
+    genes = wrapped.take(draws[1:] + draws[0])
+    genes += mutants * length
+    return np.asarray(genes).ravel()
 
 
 def sites_by_gene(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
@@ -37,7 +46,10 @@ def uniform(values: Floats, coding: Coding, progress: float, rng: np.random.Gene
 def normal(
     values: Floats, coding: Coding, progress: float, rng: np.random.Generator, *, sigma: float
 ) -> Floats:
-    return np.clip(values + rng.normal(0, sigma * coding.span, len(values)), coding.low, coding.high)
+    moved = rng.standard_normal(len(values), np.float32)
+    moved *= sigma * coding.span
+    moved += values
+    return np.minimum(np.maximum(moved, coding.low, out=moved), coding.high, out=moved)
 
 
 def non_uniform(
