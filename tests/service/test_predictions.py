@@ -72,6 +72,14 @@ def test_a_file_gives_the_numbers_of_json_rows_and_its_text_stays_text(embedded,
     assert [float(row["y_predicted"]) for row in table_of(from_rows)] == numbers
 
 
+def test_what_the_reader_left_out_or_mended_is_a_warning(embedded, models):
+    path, data = f"/v1/models/{models['curve']}/predict", b"a,b\n0.1,0.2\n0.3,oops\n\n0.5,0.1\n0.2,0.2\n"
+    warnings = embedded.post(path, files={"file": data}, params={"format": "json"})["warnings"]
+    in_file = table_of(embedded.http.post(path, files={"file": data}))[0]["warnings"]
+    for said in ("'oops'", "Left out blank row 4"):
+        assert said in " ".join(warnings) and said in in_file
+
+
 def test_forecasts_go_on_from_the_series_or_a_history(embedded, models):
     path = f"/v1/models/{models['series']}/forecast"
     answer = embedded.post(path, json={"horizon": 3})

@@ -21,7 +21,7 @@ from gabp.api.bodies import (
 from gabp.api.cache import Address, Loaded
 from gabp.api.context import Service, service_of
 from gabp.api.parameters import new_router
-from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply, table_download
+from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply
 from gabp.api.schemas.models import (
     BestInputs,
     Forecast,
@@ -100,8 +100,7 @@ async def _predict_file(request: Request, service: Service, loaded: Loaded) -> R
     def work() -> Response:
         if format != "json":
             return attachment(predictions.predict_file(service, loaded, file, options, format))
-        table = predictions.read_inputs(service, loaded, file, options)
-        return json_reply(predictions.predict_rows(service, loaded, table))
+        return json_reply(predictions.predict_file_as_rows(service, loaded, file, options))
 
     return await service.heavy(work)
 
@@ -127,7 +126,7 @@ async def forecast(request: Request) -> Response:
 def _forecast_reply(loaded: Loaded, steps: Prediction, format: Format) -> Response:
     if format == "json":
         return json_reply(predictions.answer(loaded, steps))
-    return _naming(loaded, attachment(table_download(steps.beside(None), "forecast", format)))
+    return _naming(loaded, attachment(predictions.answer_as_file(steps, None, "forecast", format)))
 
 
 async def optimize(request: Request, goal: OptimizeSubmission) -> Response:

@@ -1,7 +1,10 @@
 """Putting a model to work. Get the `Loaded` model from `service.models.get(Address(kind, name))`."""
 
+from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
+
+import numpy as np
 
 from gabp.api.bodies import File
 from gabp.api.cache import Loaded
@@ -9,6 +12,7 @@ from gabp.api.context import Service
 from gabp.api.replies import Download, TableFormat, table_download
 from gabp.api.schemas.models import ForecastRequest
 from gabp.errors import TooLargeError
+from gabp.model.binding import RowWarning
 from gabp.model.forecast import forecast
 from gabp.model.optimize import optimize
 from gabp.model.predict import predict
@@ -34,15 +38,35 @@ def answer(loaded: Loaded, prediction: Prediction) -> Record:
     return {"model_id": loaded.id, **prediction.answer()}
 
 
-def read_inputs(
+def answer_as_file(prediction: Prediction, table: Table | None, stem: str, format: TableFormat) -> Download:
+    """A table has no other place for warnings about the whole answer than its first row."""
+    first = np.arange(len(prediction.values)) == 0
+    whole = [RowWarning(f"Whole file: {note.removesuffix('.')}", first) for note in prediction.notes]
+    noted = replace(prediction, row_warnings=[*whole, *prediction.row_warnings])
+    return table_download(noted.beside(table), stem, format)
+
+
+def _with_notes(prediction: Prediction, *read: Table | None) -> Prediction:
+    """The reader's decisions, such as a row left out, bear on the answer."""
+    notes = [note for table in read if table for note in table.notes]
+    return replace(prediction, notes=(*notes, *prediction.notes))
+
+
+def _read_inputs(
     service: Service, loaded: Loaded, file: File, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Table:
     return read_table(file.data, file.filename, options, service.limits, loaded.model.column_types)
 
 
-def predict_rows(service: Service, loaded: Loaded, rows: list[dict[str, Any]] | Table) -> Record:
-    check_row_count(service, rows.rows if isinstance(rows, Table) else len(rows))
+def predict_rows(service: Service, loaded: Loaded, rows: list[dict[str, Any]]) -> Record:
+    check_row_count(service, len(rows))
     return answer(loaded, predict(loaded.model, rows))
+
+
+def predict_file_as_rows(service: Service, loaded: Loaded, file: File, options: ReadOptions) -> Record:
+    table = _read_inputs(service, loaded, file, options)
+    check_row_count(service, table.rows)
+    return answer(loaded, _with_notes(predict(loaded.model, table), table))
 
 
 def predict_rows_as_file(
@@ -50,7 +74,7 @@ def predict_rows_as_file(
 ) -> Download:
     check_row_count(service, len(rows))
     table = table_from_rows(rows, limits=service.limits, expected=loaded.model.column_types)
-    return table_download(predict(loaded.model, table).beside(table), "predicted", format)
+    return answer_as_file(_with_notes(predict(loaded.model, table), table), table, "predicted", format)
 
 
 def predict_file(
@@ -61,11 +85,10 @@ def predict_file(
     format: TableFormat | None = None,
 ) -> Download:
     """The table with the predictions added: a workbook for a workbook, unless `format` says otherwise."""
-    table, name = read_inputs(service, loaded, file, options), PureWindowsPath(file.filename)
+    table, name = _read_inputs(service, loaded, file, options), PureWindowsPath(file.filename)
     format = format or ("xlsx" if name.suffix.lower() in (".xlsx", ".xls", ".ods") else "csv")
-    return table_download(
-        predict(loaded.model, table).beside(table), f"{name.stem or 'table'}-predicted", format
-    )
+    prediction = _with_notes(predict(loaded.model, table), table)
+    return answer_as_file(prediction, table, f"{name.stem or 'table'}-predicted", format)
 
 
 def forecast_rows(service: Service, loaded: Loaded, request: ForecastRequest) -> Prediction:
@@ -81,8 +104,8 @@ def forecast_files(
     future: File | None,
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Prediction:
-    past, ahead = (file and read_inputs(service, loaded, file, options) for file in (history, future))
-    return forecast(loaded.model, horizon, past, ahead)
+    past, ahead = (file and _read_inputs(service, loaded, file, options) for file in (history, future))
+    return _with_notes(forecast(loaded.model, horizon, past, ahead), past, ahead)
 
 
 def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> Record:
