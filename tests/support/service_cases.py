@@ -12,6 +12,12 @@ QUICK = {
         "trainer": {"epochs": 30},
     },
 }
+QUICK_AUTO = {
+    "target": "y",
+    "seed": 1,
+    "effort": "quick",
+    "overrides": {"hyper_search": {"generations": 3}, "network": {"hidden": [6]}, "trainer": {"epochs": 40}},
+}
 
 
 def searching(generations, population=40, **more):
