@@ -2,10 +2,12 @@ import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import openpyxl
 import pytest
 
 from support.service_cases import QUICK, curve_csv, wide_csv
+from support.table_forms import FORMS, simulated_sample
 
 
 def test_upload_describes_the_table_and_keeps_the_bytes(server):
@@ -22,6 +24,26 @@ def test_upload_describes_the_table_and_keeps_the_bytes(server):
     download = server.http.get(f"/v1/datasets/{dataset['id']}/file")
     assert download.content == data
     assert download.headers["content-disposition"].endswith("UTF-8''%E6%95%B0%E6%8D%AE.csv")
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_uploads_as_the_clean_table(embedded, name):
+    sample = simulated_sample()
+    form = FORMS[name](sample)
+    fields = {key: json.dumps(one) if isinstance(one, dict) else one for key, one in form.options.items()}
+    dataset = embedded.post("/v1/datasets", files={"file": (form.filename, form.data)}, data=fields)
+    assert (dataset["rows"], dataset["preview"]) == (len(sample.cells), form.rows(sample)[:10])
+
+
+def test_damaged_files_get_a_table_or_a_reason(server):
+    random, statuses = np.random.default_rng(0), set()
+    for name in ("semicolons", "utf-16", "xlsx-clean", "xls", "mat", "json"):
+        whole = np.frombuffer(FORMS[name](simulated_sample()).data, np.uint8)
+        for changed in (1, 2, 4, 8, 50, len(whole)):
+            data = whole.copy()
+            data[random.integers(len(data), size=changed)] = random.integers(256, size=changed)
+            statuses.add(server.http.post("/v1/datasets", files={"file": data.tobytes()}).status_code)
+    assert statuses - {413} == {201, 422}
 
 
 def test_json_rows_keep_their_column_order(server):

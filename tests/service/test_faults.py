@@ -14,7 +14,7 @@ from gabp.store.database import Database
 from gabp.store.schema import jobs
 from support.processes import is_running, wait_for
 from support.server import Server, cluster
-from support.service_cases import ENDLESS, QUICK, curve_csv, searching
+from support.service_cases import ENDLESS, QUICK, QUICK_AUTO, curve_csv, searching
 
 BRISK = {"lease_seconds": 1.5, "checkpoint_seconds": 0.3, "threads": 1}
 DATA = curve_csv(1000)
@@ -25,6 +25,7 @@ TRAINING = {
     "intervals": False,
     "overrides": {"trainer": {"kind": "momentum", "epochs": 12_000, "goal": 0, "validation_fraction": 0}},
 }
+AUTO = {**QUICK_AUTO, "overrides": {**QUICK_AUTO["overrides"], "hyper_search": {"generations": 8}}}
 
 
 def result(server, id):
@@ -85,10 +86,11 @@ def test_kill_of_the_process_that_runs_the_job(stack, unbroken):
     assert stored(stack, id)["token"] >= 2
 
 
-def test_kill_during_training(local):
-    id, process = midway(local, TRAINING)
+@pytest.mark.parametrize("job", [TRAINING, AUTO], ids=["training", "auto"])
+def test_kill_in_other_stages(local, job):
+    id, process = midway(local, job)
     os.kill(process, signal.SIGKILL)
-    assert result(local, id) == result(local, local.submit(local.upload(DATA), **TRAINING))
+    assert result(local, id) == result(local, local.submit(local.upload(DATA), **job))
     assert stored(local, id)["token"] >= 2
 
 
