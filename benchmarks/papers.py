@@ -34,12 +34,17 @@ class Study:
     generations: tuple[int, ...] = ()  # where to read the searches' best loss
 
 
-FUEL = ("fuel", ["iaga-bp", "aga-bp", "ga-bp"], ("within_1_percent", "within_2_percent", "within_3_percent"))
+FUEL_METHODS = ["iaga-bp", "aga-bp", "ga-bp"]
+WITHIN = ("within_1_percent", "within_2_percent", "within_3_percent")
+# A GA draws its weights from another distribution than BP does. This tells that apart from evolution.
+UNEVOLVED = {"method": "aga-bp", "label": "no evolution", "overrides": {"weight_search": {"generations": 0}}}
 SMALLER_CHANGE = {"hyper_search": {"stop": {"tolerance": 1e-6}}}
 TRAINLM = {"method": "bp", "label": "trainlm", "overrides": EXAMPLES["uav-cost"].paper_overrides}
 STUDIES = {
-    "fuel-gd": Study(*FUEL, {"trainer": {"kind": "gd"}}, generations=(0, 20, 50, 100)),
-    "fuel": Study(*FUEL),
+    "fuel-gd": Study(
+        "fuel", [*FUEL_METHODS, UNEVOLVED], WITHIN, {"trainer": "gd"}, generations=(0, 20, 50, 100)
+    ),
+    "fuel": Study("fuel", FUEL_METHODS, WITHIN),
     # Restarts to the cost of both searches would more than double the time of this, the longest study.
     "rainfall": Study("rainfall", ["two-stage-ga-bp", "bp"], ("mape",), controls=False),
     "gearbox": Study("gearbox", ["binary-ga-bp"], ("log_loss",), METHODS["binary-ga-bp"].for_classes),
@@ -100,9 +105,10 @@ def report(study: Study, results: ComparisonResults) -> None:
     ]
     print_table(header, rows)
     if study.generations:
+        searches = [arm for arm in results.arms if arm.label in study.methods]
         print_table(
             ["Best loss at generation", *map(str, study.generations), "Last"],
-            [[arm.label, *losses_at(arm, study.generations)] for arm in results.arms if arm.convergence],
+            [[arm.label, *losses_at(arm, study.generations)] for arm in searches],
         )
     print(results.verdict.text, *(verdict.text for verdict in results.ga_verdicts), "", sep="\n")
 
