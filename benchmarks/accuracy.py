@@ -50,7 +50,8 @@ def score(model, inputs, target, test, classes):
     with warnings.catch_warnings(action="ignore"):
         predicted = np.ravel(model.fit(inputs.iloc[train], target.iloc[train]).predict(inputs.iloc[test]))
     actual = target.iloc[test].to_numpy()
-    return {"error": float(np.mean(predicted != actual) if classes else np.mean((predicted - actual) ** 2) ** 0.5)}
+    error = np.mean(predicted != actual) if classes else np.mean((predicted - actual) ** 2) ** 0.5
+    return {"error": float(error)}
 
 
 def catboost(frame, test, seed, threads, classes):
@@ -131,8 +132,9 @@ def summarise(results, contenders):
         if "work" in own and own.work.notna().any():
             print(f"{name}: {own.work.sum():.3g} multiply-adds in all.")
         if "coverage" in own and len(own := own[own.coverage.notna()]):
-            share, each = np.average(own.coverage, weights=own.test_rows), own.groupby("table").coverage.mean()
-            print(f"{name}: 90 % intervals cover {share:.1%} of test rows ({each.min():.1%} to {each.max():.1%}).")
+            share = np.average(own.coverage, weights=own.test_rows)
+            low, high = own.groupby("table").coverage.mean().agg(["min", "max"])
+            print(f"{name}: intervals cover {share:.1%} of test rows; by table {low:.1%} to {high:.1%}.")
 
 
 def main():

@@ -1,7 +1,8 @@
 """A GA generation over a network's weights, on one core: gabp beside evosax, PyGAD and pymoo.
 
-Each has 100 individuals, the same rows and the same network, and minimises the mean squared error. gabp's time
-is that of a real `ga-bp` job's weight search, trace included. Compile time is left out for evosax.
+Each has 100 individuals, the same rows and the same network, and minimises the mean squared error. gabp's
+time is that of a real `ga-bp` job's weight search, trace included. evosax's compile time is left out.
+PyGAD and pymoo get a vectorised NumPy fitness function in their own float64; "tuned" is the same in float32.
 """
 
 import os
@@ -52,8 +53,8 @@ def population_losses(xp, genes, features, target, hidden):
 
 
 def numpy_losses(genes, features, target, hidden):
-    """In float32 and in batches that fit the cache, which is the fastest plain form."""
-    genes, batch = genes.astype(np.float32), max(1, 100_000 // (len(target) * hidden))
+    """In the precision of `features`, and in batches that fit the cache."""
+    genes, batch = genes.astype(features.dtype), max(1, 100_000 // (len(target) * hidden))
     parts = (genes[start : start + batch] for start in range(0, len(genes), batch))
     return np.concatenate([population_losses(np, part, features, target, hidden) for part in parts])
 
@@ -75,7 +76,8 @@ def run_gabp(features, target, hidden, length, generations):
     }
     request = {"method": "ga-bp", "seed": 1, "split": {"test_fraction": 0}, "intervals": False}
     clock = Clock()
-    fit(table, plan(table, JobRequest(target="y", overrides=overrides, **request)).spec, monitor=clock, threads=1)
+    spec = plan(table, JobRequest(target="y", overrides=overrides, **request)).spec
+    fit(table, spec, monitor=clock, threads=1)
     (started, first), (ended, last) = clock.rows[0], clock.rows[-1]
     return ended - started, last.evaluations - first.evaluations, last.best_loss
 
@@ -100,7 +102,8 @@ def run_evosax(features, target, hidden, length, generations):
     return time.process_time() - started, POPULATION * generations, loss
 
 
-def run_pygad(features, target, hidden, length, generations):
+def run_pygad(features, target, hidden, length, generations, dtype=np.float64):
+    features, target = features.astype(dtype), target.astype(dtype)
     counts, times = [], []
 
     def fitness(search, genes, indices):
@@ -125,6 +128,8 @@ def run_pygad(features, target, hidden, length, generations):
 
 
 def run_pymoo(features, target, hidden, length, generations):
+    features, target = features.astype(np.float64), target.astype(np.float64)
+
     class Weights(Problem):
         def _evaluate(self, genes, out, *args, **kwargs):
             out["F"] = numpy_losses(genes, features, target, hidden)
@@ -147,19 +152,23 @@ def unit_range(values):
 
 def main():
     runners = {"gabp": run_gabp, "evosax": run_evosax, "PyGAD": run_pygad, "pymoo": run_pymoo}
+    runners["PyGAD, tuned"] = partial(run_pygad, dtype=np.float32)
     lines, leads = [], []
     for rows, inputs, hidden, generations in CASES:
         features, target = map(unit_range, simulated(rows, inputs))
         arguments = features, target, hidden, (inputs + 2) * hidden + 1, generations
-        results = {name: min(run(*arguments) for _ in range(2)) for name, run in runners.items()}
+        tries = {"gabp": 3, "evosax": 3}  # the others' runs are long enough to be steady
+        results = {
+            name: min(run(*arguments) for _ in range(tries.get(name, 1))) for name, run in runners.items()
+        }
         leads.append(results["evosax"][0] / results["gabp"][0])
         for name, (seconds, evaluations, loss) in results.items():
             case = [f"{rows:,}", f"{inputs}-{hidden}-1", generations] if name == "gabp" else [""] * 3
             speeds = f"{generations / seconds:,.1f}", f"{evaluations / seconds:,.0f}"
             lead = "" if name == "gabp" else f"{seconds / results['gabp'][0]:.1f}x"
             lines.append([*case, name, *speeds, f"{loss:.4f}", lead])
-    header = ["Rows", "Network", "Generations", "Library", "Generations/s", "Evaluations/s", "Loss", "gabp's lead"]
-    print_table(header, lines)
+    header = ["Rows", "Network", "Generations", "Library"]
+    print_table([*header, "Generations/s", "Evaluations/s", "Loss", "gabp's lead"], lines)
     print(f"Geometric mean of the lead over evosax: {geometric_mean(leads):.2f}x")
 
 

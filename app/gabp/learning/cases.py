@@ -45,8 +45,8 @@ def _joined(first: Column, second: Column) -> Column:
         return replace(first, values=np.concatenate([first.values, recoded]), labels=tuple(positions))
     if first.type != second.type:
         raise InvalidInputError(
-            f"{first.name!r} holds {first.type} values in the training table, but {second.type} values in the "
-            "test table.",
+            f"{first.name!r} holds {first.type} values in the training table, but {second.type} values in "
+            "the test table.",
             "split.test_dataset_id",
         )
     return replace(first, values=np.concatenate([first.values, second.values]))

@@ -43,8 +43,8 @@ def unpack(data: bytes) -> Any:
         header = json.loads(archive["header"].tobytes())
         if header["version"] != VERSION:
             raise GabpError(
-                f"This job's checkpoint has version {header['version']}, and this gabp reads version {VERSION}. "
-                "Upgrade the worker."
+                f"This job's checkpoint has version {header['version']}, and this gabp reads version "
+                f"{VERSION}. Upgrade the worker."
             )
 
         def rich(value: Any) -> Any:

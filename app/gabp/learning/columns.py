@@ -124,8 +124,8 @@ def default_inputs(others: Sequence[Column]) -> tuple[list[Column], list[str]]:
     # A lone column of 1, 2, 3 is more likely a quantity than a row number.
     useful = useful or [column for column in varying if column.type == "number"]
     notes = [
-        f"{column.name!r} is left out, as it {'only names the rows' if column in varying else 'does not vary'}. "
-        "List it under inputs to use it."
+        f"{column.name!r} is left out, as it "
+        f"{'only names the rows' if column in varying else 'does not vary'}. List it under inputs to use it."
         for column in others
         if column not in useful
     ]

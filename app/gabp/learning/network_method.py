@@ -86,7 +86,7 @@ class _Tuning:
         kept, held = _set_aside(examples, SEARCH_VALIDATION_FRACTION, stream.child("validation"))
         samples, judge = design.samples(kept), design.samples(held or kept)
         own = {name: np.array([one[name] for one in choices]) for name in _PER_MEMBER if name in choices[0]}
-        training = design.training(samples, stream, **(own if len(choices) > 1 else {}))
+        training = design.training(samples, stream, None, **(own if len(choices) > 1 else {}))
         start = _random_starts(design, samples, 1, stream.child("start"))
         state = train(training, start.repeat(len(choices), axis=0))
         scores = np.where(

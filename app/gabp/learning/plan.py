@@ -181,7 +181,8 @@ def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> 
     if spec.task == "forecast":
         if rows < window + job.MIN_TRAINING_ROWS:
             raise InvalidInputError(
-                f"A window of {window} needs {window + job.MIN_TRAINING_ROWS} training values, and there are {rows}.",
+                f"A window of {window} needs {window + job.MIN_TRAINING_ROWS} training values, "
+                f"and there are {rows}.",
                 "window",
             )
         spec = spec.model_copy(update={"window": window if window_fixed else None})

@@ -57,7 +57,8 @@ def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> T
     from gabp.tables.records import table_from_columns, table_from_rows
 
     if not isinstance(rows, list):
-        return table_from_columns({str(name): rows[name] for name in getattr(rows, "columns", rows)})
+        names: Any = getattr(rows, "columns", rows)
+        return table_from_columns({str(name): rows[name] for name in names})
     wanted, kept = [one.name for one in inputs], []
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):

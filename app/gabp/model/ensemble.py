@@ -102,7 +102,7 @@ class Encoding(Scale):
 
 
 class Group(Part):
-    """Networks of one shape. Each one's output is unscaled, or made into probabilities; then they are averaged."""
+    """Networks of one shape. Their outputs are unscaled, or made into probabilities, and then averaged."""
 
     encoding: Encoding
     target_scale: Scale | None  # None for classes

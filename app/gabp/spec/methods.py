@@ -196,7 +196,7 @@ METHODS: dict[str, Method] = {
             },
             "trainer": {"kind": "lm", "bayesian": False, "epochs": 1000},
         },
-        # The paper's goal and output layer suit its 0/1 targets; on numbers they would end training far too soon.
+        # The paper's goal and output layer suit its 0/1 targets; on numbers they end training too soon.
         for_classes={"network": {"output_activation": "logistic"}, "trainer": {"goal": 0.01}},
     ),
     "rate-ga-bp": Method(

@@ -48,7 +48,8 @@ class BinaryCoding:
         if self.gray:
             for shift in (1, 2, 4, 8, 16):  # each bit becomes the XOR of all bits above it
                 levels ^= levels >> shift
-        return self.low + (self.high - self.low) / (2**self.bits - 1) * levels.reshape(len(genes), -1)
+        step = (self.high - self.low) / (2**self.bits - 1)
+        return np.asarray(self.low + step * levels.reshape(len(genes), -1))
 
 
 Coding = RealCoding | BinaryCoding

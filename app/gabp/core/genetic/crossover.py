@@ -1,4 +1,4 @@
-"""Crossovers. Each turns the (pairs, genes) arrays `first` and `second` from parents into children, in place."""
+"""Crossovers. Each turns the (pairs, genes) arrays `first` and `second` into children, in place."""
 
 from collections.abc import Callable
 

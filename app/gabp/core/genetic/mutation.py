@@ -33,7 +33,7 @@ def sites_by_individual(rates: Floats, length: int, points: int, rng: np.random.
 
 
 def sites_by_gene(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
-    """Flat positions: each gene independently at its individual's rate, drawn without a mask over all genes."""
+    """Flat positions: each gene independently at its individual's rate, with no mask over all genes."""
     highest, cells = rates.max(), len(rates) * length
     sites = rng.choice(cells, rng.binomial(cells, highest), replace=False, shuffle=False)
     return np.asarray(sites[rng.random(len(sites)) * highest < rates[sites // length]])

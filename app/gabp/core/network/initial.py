@@ -20,7 +20,7 @@ def fan_in_uniform(shape: Shape, members: int, rng: np.random.Generator) -> Floa
 def nguyen_widrow(shape: Shape, members: int, low: Floats, high: Floats, rng: np.random.Generator) -> Floats:
     """MATLAB's variant, which spreads the units' active regions over inputs that run from `low` to `high`.
 
-    Linear and softmax layers after a sigmoid are uniform on [-1, 1]; a network without one is `fan_in_uniform`.
+    Linear and softmax layers after a sigmoid are uniform on [-1, 1].
     """
     if shape.activation not in _ACTIVE:
         return fan_in_uniform(shape, members, rng)

@@ -42,7 +42,7 @@ def forward(
 
 
 def total_error(shape: Shape, outputs: Floats, targets: Floats) -> Floats:
-    """For each member, the sum of squared errors, or twice the cross-entropy: both have the slope 2(y - t)."""
+    """Each member's sum of squared errors, or twice its cross-entropy: both have the slope 2(y - t)."""
     if shape.output_activation == "softmax":
         surprise = np.log(np.maximum(outputs, SMALLEST_PROBABILITY))
         surprise *= targets

@@ -30,7 +30,7 @@ class Samples:
         return self if self.rows is None else Samples(self.inputs, self.targets, self.rows[members])
 
     def block(self, rows: slice) -> tuple[Floats, Floats]:
-        """Inputs (..., inputs + 1, rows) and targets (..., outputs, rows); members lead if rows are their own."""
+        """Inputs (..., inputs + 1, rows) and targets (..., outputs, rows); `rows` adds a member axis."""
         if self.rows is None:
             return self.inputs[rows].T, self.targets[rows].T
         chosen = self.rows[:, rows]

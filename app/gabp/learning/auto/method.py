@@ -1,6 +1,7 @@
 """Searches recipes, chooses the blend, and trains its networks afresh on all the training rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -101,13 +102,13 @@ def learn(examples: Examples, method: EnsembleMethod, stage: Stage, window_fixed
     for name, share in shares.items():
         if name in constants:
             group = constants[name].model_copy(update={"share": share})
-            own, recipe = [group] * len(folds), {"trainer": name}
+            own, recipe = [group] * len(folds), dict[str, Any](trainer=name)
         else:
             candidate = state.archive[name]
             design = trials.design(candidate.recipe)
             own = [design.group(weights, share) for weights in candidate.weights]
-            group, recipe = design.group(candidate.weights, share), candidate.recipe.describe()
-            recipe["epochs"] = design.trainer.epochs
+            group = design.group(candidate.weights, share)
+            recipe = candidate.recipe.describe() | {"epochs": design.trainer.epochs}
             if not out_of_time:
                 # The training curve is that of the recipe with the largest share.
                 first = len(reports) == 1

@@ -135,7 +135,7 @@ def chromosome(values: dict[str, Any]) -> Floats:
 
 def express(genes: Floats, longest_window: int, pins: dict[str, Any]) -> Recipe:
     """`pins` replace genes or recipe fields. Genes that the trainer has no use for stay silent."""
-    values = {
+    values: dict[str, Any] = {
         name: gene.value(share) for (name, gene), share in zip(GENES.items(), genes.tolist(), strict=True)
     } | pins
     own = ["trainer", "length", "logarithms", "focus", "cutoff", "target_knee", "change"]

@@ -85,7 +85,7 @@ class Search:
 
     @cached_property
     def _persistent(self) -> bool:
-        """Whether a series stays nearer its last value than its mean, so that its change is the thing to learn."""
+        """Whether a series stays nearer its last value than its mean, so that its change is what to learn."""
         examples = self.trials.examples
         if examples.steps is None:
             return False
@@ -114,14 +114,14 @@ class Search:
         self, trials: Trials, recipes: dict[str, Recipe], promising: Callable[[Floats], bool] | None
     ) -> tuple[dict[str, Candidate | None], float]:
         def run(name: str) -> tuple[Candidate | None, float]:
-            in_time = (lambda: True) if name == PLAIN_LINEAR else self.in_time
+            in_time: Callable[[], bool] = (lambda: True) if name == PLAIN_LINEAR else self.in_time
             return (
                 trials.run(recipes[name], self.stage.stream.child(name), promising, in_time)
                 if in_time()
                 else (None, 0)
             )
 
-        # The longest first, so that the threads end together. Tiny steps would only fight over the interpreter.
+        # Longest first, so that the threads end together. Tiny steps would only fight over the interpreter.
         names = sorted(recipes, key=lambda name: -recipes[name].length * bool(recipes[name].hidden))
         results = dict(
             zip(names, spread(run, names, trials.budget.recipe * (len(trials.examples) >= 60)), strict=True)

@@ -77,7 +77,8 @@ class Trials:
     def design(self, recipe: Recipe) -> Design:
         examples, weights = self.examples, self._input_weights(recipe)
         room = (
-            min(MOST_BINNED_INPUTS, MOST_ENCODED_CELLS // len(examples)) // max(np.count_nonzero(weights), 1)
+            min(MOST_BINNED_INPUTS, MOST_ENCODED_CELLS // len(examples))
+            // max(int(np.count_nonzero(weights)), 1)
             - 1
         )
         inputs = encoding(
@@ -94,7 +95,7 @@ class Trials:
         while True:
             shape = Shape((len(inputs.source), *hidden, examples.targets.shape[1]), recipe.activation, output)
             trainer = self._trainer(recipe, shape, rows)
-            # A network too large for Levenberg-Marquardt to finish within the budget is narrowed until it can.
+            # A network too large for Levenberg-Marquardt to finish within the budget is narrowed.
             starved = recipe.trainer == "lm" and self._trainer(recipe, shape, rows).epochs < LM_EPOCHS[0]
             if not starved or max(hidden) <= 2 or self.method.network.hidden or self.method.trainer.epochs:
                 return Design(
@@ -126,14 +127,14 @@ class Trials:
         promising: Callable[[Floats], bool] | None,
         in_time: Callable[[], bool],
     ) -> tuple[Candidate | None, float]:
-        """The candidate, unless it failed, and the work spent. It goes on past its first folds if `promising`."""
+        """The candidate, unless it failed, and the work spent. Later folds run only if `promising`."""
         design = self.design(recipe)
         if not self.affordable(recipe, design):
             return None, 0.0
         samples, rows = design.samples(self.examples), self.examples.divider.complements(self.folds)
         starts, count = self.starts(design, len(self.folds), stream), len(self.folds)
         first = count if promising is None else min(count, 1 if len(self.folds[0]) >= 150 else 2)
-        weights, predictions, work = [], [], 0.0
+        weights, predictions, work = list[Floats](), list[Floats](), 0.0
         for members in filter(lambda run: run.start < run.stop, (slice(0, first), slice(first, count))):
             if members.start and promising and not promising(np.concatenate(predictions)):
                 break
