@@ -5,7 +5,6 @@ Cholesky solve for each step. It trains from the starts that the job scored, and
 """
 
 import argparse
-import time
 from unittest.mock import patch
 
 import numpy as np
@@ -19,6 +18,7 @@ from gabp.learning.fit import fit
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.tables.read import read_table
+from measuring import print_table, race
 
 EXAMPLE = EXAMPLES["gearbox"]
 HIDDEN, CLASSES = 31, 3
@@ -80,12 +80,6 @@ def train_alone(weights, inputs, targets, goal=0.01, epochs=1000):
     return error
 
 
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -93,20 +87,26 @@ def main():
     )
     every = parser.parse_args().every
     samples, starts, errors = recorded_trainings()
-    seconds, report = min((timed(whole_job) for _ in range(5)), key=lambda run: run[0])
-    with threadpool_limits(1):
-        slow, alone = timed(
-            lambda: [train_alone(start, samples.inputs, samples.targets) for start in starts[::every]]
-        )
+
+    def one_at_a_time():
+        with threadpool_limits(1):
+            return [train_alone(start, samples.inputs, samples.targets) for start in starts[::every]]
+
+    seconds, report = race({"job": whole_job}, rounds=5)["job"]
+    slow, alone = race({"alone": one_at_a_time}, rounds=1)["alone"]
     np.testing.assert_allclose(alone, errors[::every], rtol=1e-4, atol=1e-9)
     slow *= len(starts) / len(alone)
     test, scaled = report.metrics.test, f", scaled from {len(alone)}" * (every > 1)
-    print(f"| {len(starts):,} trainings of a 15-31-3 network, on one core | Seconds |\n|---|--:|")
-    print(f"| gabp: the whole job, GA and report included (best of 5) | {seconds:.3f} |")
-    print(f"| The trainings alone, one at a time with 592 x 592 solves{scaled} | {slow:.1f} |")
+    print_table(
+        [f"{len(starts):,} trainings of a 15-31-3 network, on one core", "Seconds"],
+        [
+            ["gabp: the whole job, GA and report included (best of 5)", f"{seconds:.3f}"],
+            [f"The trainings alone, one at a time with 592 x 592 solves{scaled}", f"{slow:.1f}"],
+        ],
+    )
     right = round(test.accuracy * test.rows)
     print(
-        f"\n{slow / seconds:.0f} times faster. {right} of the {test.rows} test rows are classified correctly."
+        f"{slow / seconds:.0f} times faster. {right} of the {test.rows} test rows are classified correctly."
     )
 
 

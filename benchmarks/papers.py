@@ -14,6 +14,7 @@ from gabp.learning.comparison.results import ArmResult
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.methods import METHODS, merge_overrides
 from gabp.tables.read import read_table
+from measuring import print_table
 
 FIGURES = {
     "within_1_percent": ("Within 1 %", "{:.0%}"),
@@ -68,11 +69,6 @@ def run(study: Study, seeds: int, threads: int | None) -> ComparisonResults:
         **job, methods=study.methods, overrides=shared, repeats=seeds, controls=study.controls
     )
     return compare(read_table(example.data(), example.filename), request, threads=threads)
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
-    print(*(f"| {' | '.join(row)} |" for row in rows), "", sep="\n")
 
 
 def against(results: ComparisonResults, own: str, other: str) -> list[str]:

@@ -8,6 +8,7 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
 def output_of(script, monkeypatch, capsys, *arguments):
+    monkeypatch.syspath_prepend(BENCHMARKS)
     monkeypatch.setattr(sys, "argv", [script, *arguments])
     runpy.run_path(str(BENCHMARKS / script), run_name="__main__")
     return capsys.readouterr().out

@@ -28,7 +28,7 @@ def carried_forward(raw: Floats) -> Floats:
 def windows(steps: Floats, positions: Indices, window: int) -> Floats:
     """The `window` steps before each position, newest first. The first step stands in for earlier ones."""
     earlier = np.maximum(positions[:, None] - np.arange(1, window + 1), 0)
-    return steps[earlier].reshape(len(positions), -1)
+    return steps.take(earlier, axis=0).reshape(len(positions), -1)
 
 
 def roll(groups: Sequence[Group], steps: Floats, origins: Indices, window: int, horizon: int) -> Floats:
@@ -68,7 +68,7 @@ def _read_history(model: Model, series: Series, history: Rows) -> tuple[Floats, 
     table = as_table(history, model.inputs, series.time_column)
     order, times = _in_time_order(series, table, "history")
     raw = raw_values(model.inputs, table, "The history")[order]
-    known, notes = ~np.isnan(raw[:, : len(model.targets)]).all(axis=1), []
+    known, notes = np.asarray(~np.isnan(raw[:, : len(model.targets)]).all(axis=1)), []
     positions = order if times is None else series.calendar.positions(times)
     if (np.diff(positions) == 0).any():
         raise InvalidInputError("The history's times are closer together than the series' step.", "history")
@@ -128,11 +128,9 @@ def _future_warnings(model: Model, ahead: Floats) -> list[str]:
     first = len(model.targets)
     if first == len(model.inputs):
         return ["`future` was not used: this model reads only the past of what it forecasts."]
-    gaps = np.isnan(ahead[:, first:]).any(axis=0)
+    gaps = np.flatnonzero(np.isnan(ahead[:, first:]).any(axis=0))
     notes = [
-        f"In `future`, {one.name!r} has gaps; the value before was used."
-        for one, gap in zip(model.inputs[first:], gaps, strict=True)
-        if gap
+        f"In `future`, {model.inputs[first + at].name!r} has gaps; the value before was used." for at in gaps
     ]
     # What was not given is replaced by a value that draws no warning.
     given = np.where(np.isnan(ahead), model.ranges[0], ahead)
