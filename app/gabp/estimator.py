@@ -32,7 +32,7 @@ except ImportError as error:
 
 
 def _target_names(y: Any, count: int) -> list[str]:
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     if all(name and isinstance(name, str) for name in names):
         return names
     return ["y"] if count == 1 else [f"y{position}" for position in range(count)]
@@ -157,7 +157,7 @@ class GABPRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class GABPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """Predicts a class. It has `classes_`, and the parameters and attributes of `GABPRegressor` but `intervals`."""
+    """Predicts a class. It is like `GABPRegressor`, with `classes_` and without `intervals`."""
 
     def fit(self, X: Any, y: Any) -> Self:
         inputs, [name] = self._columns(X, y), _target_names(y, 1)[:1]

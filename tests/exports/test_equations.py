@@ -8,12 +8,12 @@ import sys
 import numpy as np
 import openpyxl
 import pytest
-from support.export_cases import build_models, sample_rows
 
 from gabp.errors import GabpError, InvalidInputError
 from gabp.model.binding import raw_values
 from gabp.model.exports import EXPORTS, export, formats_for
 from gabp.model.inputs import to_features
+from support.export_cases import build_models, sample_rows
 
 MODELS = build_models()
 SINGLE = ["plain", "one input", "two targets", "classes", "scored classes", "series"]

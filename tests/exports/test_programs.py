@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.export_cases import build_models, sample_rows
-from support.export_runners import RUNNERS, octave
-from support.server import Server
 
 from gabp.errors import InvalidInputError
 from gabp.model.exports import export
 from gabp.model.file import model_from_bytes, model_to_bytes
+from support.export_cases import build_models, sample_rows
+from support.export_runners import RUNNERS, octave
+from support.server import Server
 
 MODELS = build_models()
 TRAINED = {

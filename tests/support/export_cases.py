@@ -21,10 +21,6 @@ INPUTS = (
 )
 
 
-INPUTS = tuple(o.model_copy(update={"name": " ".join(o.name.split())}) for o in INPUTS)
-TARGETS = tuple(" ".join(t.split()) for t in TARGETS)  # TEMPORARY
-
-
 def numbers(*names):
     return tuple(Input(name=name, type="number", fill=(0.25,), low=-5, high=5) for name in names)
 
@@ -134,7 +130,7 @@ def build_models():
 
 
 def sample_rows(inputs, count=24, seed=1):
-    """Rows 0 and `count - 1` are whole. The others have gaps, new categories and other spellings here and there."""
+    """Rows 0 and `count - 1` are whole. The others have gaps, new categories and other spellings."""
     rng, columns = np.random.default_rng(seed), {}
     for one in inputs:
         values = rng.uniform(one.low, one.high, count)

@@ -34,6 +34,7 @@ def shown(table):
         ("# x y\n1.5 2\n3 4\n", "x,y / 1.5,2 / 3,4"),
         ("# x,y\n1.5,2\n3,4\n", "x,y / 1.5,2 / 3,4"),
         ("T (K) p (Pa)\n1.5 2\n3 4\n", "T (K),p (Pa) / 1.5,2 / 3,4"),
+        ("P = [1, 2; 3, 5; 4, 1]", "column_1,column_2 / 1,2 / 3,5 / 4,1"),
         ("feed rate  tool wear\n1.5  2\n3  4\n", "feed rate,tool wear / 1.5,2 / 3,4"),
         ("state\nlive centre\nchuck\nlive centre\n", "state / live centre / chuck / live centre"),
         ('y\n1\n""\n3\n', "y / 1 /  / 3"),

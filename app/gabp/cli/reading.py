@@ -75,6 +75,10 @@ def read_source(
     return Source(table, file, targets, options)
 
 
+def _numbers(table: Table) -> list[bytes]:
+    return [column.values.tobytes() for column in table.columns if column.type == "number"]
+
+
 def read_test_source(options: Namespace, training: Source) -> Source | None:
     """It is written as the training table is, but lies elsewhere and has its own length."""
     if not (options.test_dataset_id or options.test_sheet):
@@ -86,6 +90,11 @@ def read_test_source(options: Namespace, training: Source) -> Source | None:
     settings |= {"sheet": options.test_sheet} if options.test_sheet else {}
     types = {column.name: column.type for column in training.table.columns}
     try:
-        return read_source(options.test_dataset_id or options.file, settings, options.test_target_file, types)
+        test = read_source(options.test_dataset_id or options.file, settings, options.test_target_file, types)
     except InvalidInputError as error:
         raise InvalidInputError(f"Test table: {error}") from None
+    if _numbers(test.table) == _numbers(training.table) != []:
+        raise InvalidInputError(
+            "The test table holds the same rows as the training table.", "test_dataset_id"
+        )
+    return test

@@ -12,7 +12,6 @@ from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest, Split
-from gabp.spec.methods import merge_overrides
 from gabp.tables.table import match_name
 
 RequestT = TypeVar("RequestT", JobRequest, ComparisonRequest)
@@ -28,20 +27,17 @@ def _setting(text: str) -> Any:
     return text
 
 
-def _overrides(base: Any, assignments: Iterable[tuple[str, str]]) -> Any:
-    given: dict[str, Any] = {}
-    for path, text in assignments:
-        *sections, name = path.removeprefix("overrides.").split(".")
-        place = given
-        for section in sections:
-            if not isinstance(earlier := place.get(section), dict):
-                place[section] = {"kind": earlier} if isinstance(earlier, str) else {}
-            place = place[section]
-        value = _setting(text)
-        if isinstance(value, str) and isinstance(place.get(name), dict):
-            value = {**place[name], "kind": value}
-        place[name] = value
-    return merge_overrides(base, given)
+def _assigned(place: Any, path: Sequence[str], value: Any) -> Any:
+    """A bare word names a kind, and the settings of one kind are not kept for another."""
+    if not path:
+        return (
+            _assigned(place, ["kind"], value) if isinstance(place, dict) and isinstance(value, str) else value
+        )
+    if not isinstance(place, dict):
+        place = {"kind": place} if isinstance(place, str) else {}
+    if path == ["kind"] and place.get("kind", value) != value:
+        place = {}
+    return {**place, path[0]: _assigned(place.get(path[0]), path[1:], value)}
 
 
 def _listed(given: Iterable[str], names: Sequence[str] = ()) -> list[str]:
@@ -73,7 +69,10 @@ def build_request(
     given = given_fields(options, kind)
     if "method" in given and given["method"] != request.get("method", given["method"]):
         request.pop("overrides", None)  # They were of the other method.
-    request |= given | {"overrides": _overrides(request.get("overrides", {}), options.overrides)}
+    request |= given | {"overrides": request.get("overrides", {})}
+    for path, text in options.overrides:
+        steps = path.removeprefix("overrides.").split(".")
+        request["overrides"] = _assigned(request["overrides"], steps, _setting(text))
     for name in given.keys() & {"target", "inputs", "methods"}:
         request[name] = _listed(given[name], columns)
     if split := given_fields(options, Split) | ({"test_dataset_id": "test"} if has_test_table else {}):

@@ -49,7 +49,12 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
         show_table(_translated(headings, say), map(list, steps), left=())
     if len(report.importance) > 1:
         inputs = ([one.input, number(one.importance, 3)] for one in report.importance[:MOST_INPUTS])
-        show_table(_translated(("Input", "Importance"), say), inputs)
+        rise = (
+            "Rise in log loss when shuffled"
+            if spec.task == "classification"
+            else "Rise in RMSE when shuffled"
+        )
+        show_table(_translated(("Inputs", rise), say), inputs)
     networks = (
         "-".join(map(str, one.layers))
         + f" {one.activation}"
@@ -60,7 +65,7 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
 
 
 def _show_comparison(results: ComparisonResults, say: Words) -> None:
-    show("", *(say.message(one.text) for one in (results.verdict, *results.ga_verdicts)))
+    show("", say.message(results.verdict.text), *(say.message(one.text) for one in results.ga_verdicts))
     names = {
         arm.label: say(BASELINES[arm.label]) if arm.role == "baseline" else arm.label for arm in results.arms
     }

@@ -18,7 +18,7 @@ from gabp.model.optimize import Optimum
 from gabp.watching import progress_bar
 
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.02, 0.5
-_ID = re.compile(r"(dataset|job|comparison|model)-[0-9a-f]+")
+_ID = re.compile(r"(dataset|job|comparison|model)-[0-9a-f]{16}")
 
 RunT = TypeVar("RunT", Job, Comparison)
 Row = TypeVar("Row", Generation, Epoch)
@@ -151,7 +151,7 @@ class Client:
     def download(
         self, run: Job | Comparison | str, what: Literal["report", "figures.zip", "rows"], **query: str
     ) -> bytes:
-        """The HTML report or all figures, with language="zh" if wanted; or a job's rows, with format="xlsx"."""
+        """The report and the figures take language="zh", and a job's rows format="xlsx"."""
         query = {"format": "csv", **query} if what == "rows" else query
         return self._server.request("GET", f"{_path(run)}/{what}", params=query).content
 
@@ -190,7 +190,7 @@ class Client:
     def predict_file(
         self, model: ModelReference, data: Data, format: Literal["csv", "xlsx"] = "csv", **options: Any
     ) -> bytes:
-        """The table with its predictions, intervals and warnings added. It may be larger than `predict` allows."""
+        """The table with predictions, intervals and warnings added. It may be too long for `predict`."""
         body = form({"file": data}, options, format=format)
         return self._server.request("POST", f"{self._model_path(model)}/predict", **body).content
 
@@ -200,9 +200,11 @@ class Client:
         horizon: int | None = None,
         history: Data | None = None,
         future: Data | None = None,
+        **options: Any,
     ) -> Forecast:
+        """From the end of the training series, or of `history`. `options` are the reader's."""
         if is_file(history) or is_file(future):
-            body = form({"file": history, "future": future}, {}, horizon=horizon, format="json")
+            body = form({"file": history, "future": future}, options, horizon=horizon, format="json")
         else:
             past, ahead = (None if rows is None else as_rows(rows) for rows in (history, future))
             body = {"json": {"horizon": horizon, "history": past, "future": ahead}}

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from datetime import date
+from decimal import Decimal
 from itertools import count
 from typing import Any
 
@@ -24,9 +26,21 @@ class ServerError(GabpError):
         self.status, self.field = status, field
 
 
+def _plain(cell: Any) -> Any:
+    """The cells that pandas and databases give, which orjson does not know."""
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, date):
+        return cell.isoformat()
+    return float(cell) if isinstance(cell, Decimal) else cell.tolist()
+
+
 def to_json(content: Any) -> bytes:
     """NaN becomes null, which is a gap."""
-    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    try:
+        return orjson.dumps(content, _plain, orjson.OPT_NON_STR_KEYS)
+    except orjson.JSONEncodeError as error:
+        raise InvalidInputError(f"This cannot be sent: {error}.") from None
 
 
 def _refusal(response: httpx.Response) -> ServerError:
@@ -67,7 +81,7 @@ class Connection:
                 response = self.http.request(method, path, headers=headers, **options)
             except httpx.TransportError as error:
                 failure = ServerError(
-                    f"No answer from {self._place}: {error or 'timed out'}. Is gabp serve running?"
+                    f"No answer from {self._place}: {str(error) or 'timed out'}. Is gabp serve running?"
                 )
                 again = repeatable or isinstance(error, NEVER_SENT)
             else:

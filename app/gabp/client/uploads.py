@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from gabp.client.connection import to_json
+from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.tables.options import ReadOptions
 from gabp.tables.records import table_from_columns, table_to_rows
@@ -25,12 +26,19 @@ def is_file(data: Data) -> bool:
 
 
 def _table(frame: Any) -> Table:
+    if not (hasattr(frame, "columns") or isinstance(frame, Mapping)):
+        raise InvalidInputError(
+            f"The columns of this {type(frame).__name__} have no names. Give a path, a data frame or rows."
+        )
     return table_from_columns({name: frame[name] for name in getattr(frame, "columns", frame)})
 
 
-def as_rows(data: Data) -> list[Any]:
+def as_rows(data: Any) -> list[Any]:
     if isinstance(data, list):
         return data
+    if getattr(data, "ndim", None) == 1:  # a row of a pandas frame, or the values of a series
+        named = hasattr(data, "index") and all(isinstance(name, str) for name in data.index)
+        return [data.to_dict()] if named else list(data)
     if isinstance(data, Mapping) and all(
         isinstance(cell, str) or not hasattr(cell, "__len__") for cell in data.values()
     ):

@@ -1,4 +1,4 @@
-"""Finds the inputs that minimise, maximise or hit a model's prediction, with the GA that trains the networks."""
+"""Finds the inputs that minimise, maximise or hit a model's prediction, with the same GA engine."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -140,6 +140,21 @@ def _label(one: Input, value: float) -> Any:
     return int(value) if one.type == "number" and one.whole and value.is_integer() else raw_label(one, value)
 
 
+def _corner_warnings(ranges: Sequence[_Range], inputs: Sequence[Input], raw: Floats) -> list[str]:
+    """Each input can be within its range while no training row is near all of them at once."""
+    at_ends = [
+        min(value - span.low, span.high - value) <= NEAR_ENOUGH * (span.high - span.low)
+        for span, one, value in zip(ranges, inputs, raw.tolist(), strict=True)
+        if span.low < span.high and one.type != "text"
+    ]
+    if sum(at_ends) < max(2, len(at_ends) / 2):
+        return []
+    return [
+        f"{sum(at_ends)} of the {len(at_ends)} free inputs are at an end of their range. "
+        "Few training rows may lie near there, so confirm this result by a trial."
+    ]
+
+
 def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     if model.series:
         raise InvalidInputError("This model forecasts a series, so it has no inputs to choose.")
@@ -172,6 +187,7 @@ def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     require_finite(values, "Result")
     best, value = Prediction(model, values, model.radius, []), float(values[0, output])
     warnings = [f"{warning.message}." for warning in warnings_for(model, raw)]
+    warnings += _corner_warnings(ranges, model.inputs, raw[0])
     if request.value is not None and state.best_loss > NEAR_ENOUGH * max(spreads):
         warnings.append(f"No inputs within the bounds reach {request.value:.6g}; {value:.6g} is the nearest.")
     return Optimum(

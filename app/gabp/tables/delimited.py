@@ -27,6 +27,7 @@ SAMPLE_LINES = 200
 SAMPLE_CELLS = 1000
 MOSTLY = 0.8
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?=\r?\n)', re.IGNORECASE)
+MATLAB_MATRIX = re.compile(r"\s*+(?:\w++ *= *)?\[([-+0-9.,;eENaIinf\s]++)\][;\s]*+")
 QUOTED_CELL = re.compile(r'(?<![^\s,;|，；])"(?:[^"]|""){0,2000}+"')
 SPACED_CELL = r""""[^"]*"|[0-9]{4}[-/][0-9]+[-/][0-9]+ [0-9]+:[0-9:.]+|\S+(?: [(\[（][^\s0-9]\S*[)\]）])?"""
 
@@ -34,6 +35,8 @@ SPACED_CELL = r""""[^"]*"|[0-9]{4}[-/][0-9]+[-/][0-9]+ [0-9]+:[0-9:.]+|\S+(?: [(
 def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple[Grid, list[str]]:
     if "\r" in text and re.search("\r(?!\n)", text):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if matrix := MATLAB_MATRIX.fullmatch(text):
+        text = re.sub(r";[ \t\r]*\n?", "\n", matrix[1])
     delimiter, notes = _given_delimiter(options.delimiter), []
     if declared := SEPARATOR_LINE.match(text):
         delimiter, text = delimiter or declared[1], text[declared.end() :]
@@ -191,10 +194,8 @@ def _split_spaces(text: str, limits: ReadLimits) -> Grid:
     limits.check_grid(text.count("\n"), 1)
     # NumPy and MATLAB write their header as a comment.
     lines = _lines(text).str.replace(r"^\s*[#%]\s+", "#")
-    if ";" in text:  # a matrix copied from MATLAB
-        lines = lines.str.replace(r"^\s*(?:\w+\s*=\s*)?\[(\s*[-0-9.]|\s*$)", "${1}").str.replace(
-            r"\]?;\s*$|([0-9])\]\s*$", "${1}"
-        )
+    if ";" in text:  # the rows of a matrix copied from MATLAB
+        lines = lines.str.replace(r";\s*$", "")
     cells = lines.str.extract_all(SPACED_CELL)
     counts = cells.list.len().to_numpy()
     width = np.bincount(counts[counts > 0], minlength=1).argmax()

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gabp.errors import unknown
+from gabp.tables.names import LONGEST_NAME
 
 ColumnType = Literal["number", "text", "date"]
 
@@ -27,13 +29,18 @@ def date_labels(dates: NDArray[np.datetime64]) -> list[str]:
     return labels
 
 
+def _folded(name: str) -> str:
+    return normalize("NFC", " ".join(name.split()))[:LONGEST_NAME].rstrip().casefold()
+
+
 def match_name(name: str, names: Iterable[str]) -> str | None:
-    """`name` itself if present, else the only name that differs from it in case or outer spaces."""
+    """`name` itself if present, else the only name that differs from it in case, or in what the reader
+    tidies: spaces, line breaks and how accents are stored."""
     names = list(names)
     if name in names:
         return name
-    folded = name.strip().casefold()
-    alike = [other for other in names if other.strip().casefold() == folded]
+    folded = _folded(name)
+    alike = [other for other in names if _folded(other) == folded]
     return alike[0] if len(alike) == 1 else None
 
 

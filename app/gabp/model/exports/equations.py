@@ -28,9 +28,10 @@ def single_network(model: Model) -> Group:
     if not is_single(model):
         summary = model.summary()
         raise InvalidInputError(
-            f"Weight tables and formulas are for one network of up to {MOST_WEIGHTS:,} weights, and this model has "
-            f"{summary.networks} network{'s' * (summary.networks > 1)} with {summary.weights:,}. To get one, train "
-            "again with the option single_network (--single-network), or with a method such as 'ga-bp'.",
+            f"Weight tables and formulas are for one network of up to {MOST_WEIGHTS:,} weights, and this "
+            f"model has {summary.networks} network{'s' * (summary.networks > 1)} with {summary.weights:,}. "
+            "To get one, train again with the option single_network (--single-network), "
+            "or with a method such as 'ga-bp'.",
             "format",
         )
     return model.groups[0]
@@ -68,7 +69,7 @@ def _numbered(letter: str, count: int) -> list[str]:
 
 
 def layers(group: Group) -> Iterator[tuple[list[str], list[str], str, Floats]]:
-    """Each layer's inputs, units, activation and (units, inputs + 1) weights. `result_equations` has the softmax."""
+    """Each layer's inputs, units, activation and (units, inputs + 1) weights, short of any softmax."""
     inputs = _numbered("z", group.sizes[0])
     for depth, layer in enumerate(group.layers, 1):
         last = depth == len(group.layers)

@@ -44,7 +44,7 @@ class _Matlab(Source):
     }
 
     def text(self, text: str) -> str:
-        """Beyond plain ASCII as bytes, since MATLAB before R2020a reads a file in the computer's own encoding."""
+        """Beyond ASCII as bytes, since MATLAB before R2020a reads files in the computer's encoding."""
         if text.isascii() and text.isprintable():
             return "'" + text.replace("'", "''") + "'"
         return f"native2unicode(uint8([{' '.join(map(str, text.encode()))}]), 'UTF-8')"
@@ -65,6 +65,7 @@ class _Matlab(Source):
 def write(model: Model, name: str) -> bytes:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", name):
         raise InvalidInputError(
-            f"MATLAB cannot call a file named {name!r}. Use English letters, digits and _, starting with a letter."
+            f"MATLAB cannot call a file named {name!r}. "
+            "Use English letters, digits and _, starting with a letter."
         )
     return _Matlab().render(model, name=name)

@@ -106,10 +106,10 @@ class _Graph:
         outer, self.nodes = self.nodes, []
         inputs = self.name("state"), self.name("row")
         outputs = [self.node("Identity", result) for result in step(*inputs)]
-        described = [
+        takes, gives = [
             [helper.make_tensor_value_info(one, DOUBLE, [None]) for one in side] for side in (inputs, outputs)
         ]
-        body, self.nodes = helper.make_graph(self.nodes, self.name("step"), *described), outer
+        body, self.nodes = helper.make_graph(self.nodes, self.name("step"), takes, gives), outer
         results = [self.name("final_state"), self.name("stacked")]
         self.nodes.append(helper.make_node("Scan", [state, rows], results, body=body, num_scan_inputs=1))
         return results[1]
@@ -209,7 +209,8 @@ def write(model: Model, name: str) -> bytes:
         ir_version=IR_VERSION,
         producer_name="gabp",
         producer_version=__version__,
-        doc_string="Give raw values. A date is days since 1970; a gap is NaN, or an empty string for a category.",
+        doc_string="Give raw values. A date is days since 1970; "
+        "a gap is NaN, or an empty string for a category.",
     )
     helper.set_model_props(
         exported, {"targets": json.dumps(model.targets), "classes": json.dumps(model.classes)}

@@ -32,7 +32,7 @@ class Language(Protocol):
 
 
 def write_features(to: Language, inputs: Sequence[Input], raw: str) -> str:
-    """A mark for gaps is treated as the indicator of a category that never occurs, and that a gap fills with 1."""
+    """A mark for gaps is like the indicator of a category that never occurs, which a gap fills with 1."""
     owners, fills, codes, unseen = list[int](), list[float](), list[float](), list[float]()
     for position, one in enumerate(inputs):
         is_text, marks = one.type == "text", int(one.flags_gaps)
