@@ -5,7 +5,6 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 import orjson
@@ -61,16 +60,6 @@ def render(figures: Sequence[Figure], formats: Sequence[Format]) -> dict[str, by
         for position, figure in enumerate(figures)
         for format in formats
     }
-
-
-def write_figures(
-    figures: Sequence[Figure], folder: Path, formats: Sequence[Format] = FOR_A_PAPER
-) -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    files = render(figures, formats)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return [folder / name for name in files]
 
 
 def zip_figures(figures: Sequence[Figure]) -> bytes:

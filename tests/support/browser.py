@@ -1,0 +1,74 @@
+"""Debian's Chromium, for a test or a benchmark."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium")
+PATIENCE_MILLISECONDS = 30_000
+
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@contextmanager
+def visit(browser, server, **options):
+    """A new user's tab. It must end with nothing in its console and no request off the server.
+
+    `page.complaints` is that list, for a test that expects one.
+    """
+    with browser.new_context(base_url=server.url, **options) as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        page = context.new_page()
+        page.complaints = complaints = []
+
+        def check_request(request):
+            if not request.url.startswith((f"{server.url}/", "blob:")):
+                complaints.append(f"A request for {request.url}")
+
+        def answer(dialog):
+            if dialog.type != "confirm":
+                complaints.append(f"A script opened {dialog.type}")
+            dialog.accept()
+
+        context.on("request", check_request)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("dialog", answer)
+        yield page
+        assert not complaints, "\n".join(complaints)
+
+
+def drawn_figures(page):
+    """The names of the page's figures, once each is drawn."""
+    expect(page.locator(".chart:not(:has(svg .role-mark))")).to_have_count(0)
+    return page.locator(".chart").evaluate_all(
+        "charts => charts.map(chart => chart.id.replace('chart-', ''))"
+    )
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def upload(page, data, filename="table.csv"):
+    page.goto("/")
+    page.set_input_files("#file", as_file(data, filename))
+    page.wait_for_url("**/datasets/*")
+
+
+def as_file(data, filename="table.csv"):
+    return {"name": filename, "mimeType": "text/csv", "buffer": data}
+
+
+def download(page, control):
+    """The file's name and its bytes."""
+    with page.expect_download() as started:
+        control.click()
+    return started.value.suggested_filename, started.value.path().read_bytes()

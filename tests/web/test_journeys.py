@@ -1,0 +1,202 @@
+"""What a user does from start to end, in a browser. Every test also ends with an empty console."""
+
+import csv
+import io
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from gabp.charts.numbers import number
+from support.browser import as_file, download, drawn_figures, press, upload, visit
+from support.server import Server
+from support.service_cases import ENDLESS, QUICK, classes_csv, curve_csv, series_csv, wide_csv
+
+ACCURACY_FIGURES = ["scatter", "predicted", "relative-error", "residuals"]
+
+
+def last_of(page):
+    return page.url.rpartition("/")[2]
+
+
+def rows_of(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
+
+
+def test_from_upload_through_progress_to_a_deployed_prediction(page, site):
+    upload(page, curve_csv(), "curve.csv")
+    expect(page.locator("header.heading")).to_contain_text("200 rows × 3 columns")
+    ahead = site.submit(last_of(page), **ENDLESS)  # keeps the only worker, so that the job must wait
+    press(page, "Train a model", "link")
+    page.check("[name=method][value=iaga-bp]")
+    expect(page.locator("#plan")).to_contain_text("iaga-bp")
+    press(page, "Start training")
+    expect(page.locator("#progress")).to_contain_text("Queued")
+    site.post(f"/v1/jobs/{ahead}/cancel")
+
+    expect(page.locator(".headline")).to_contain_text("Predictions of y are typically off by")
+    job = site.get(f"/v1/jobs/{last_of(page)}")
+    expect(page.locator("tr.chosen")).to_contain_text(number(job["metrics"]["test"]["rmse"]))
+    expect(page.get_by_role("row", name="Linear model")).to_be_visible()
+    assert drawn_figures(page) == [*ACCURACY_FIGURES, "importance", "fitness", "rates", "training"]
+    page.locator("#chart-importance .mark-rect path").first.hover(position={"x": 3, "y": 2})
+    expect(page.locator("#tooltip")).to_contain_text("Rise in RMSE when shuffled: 0.")
+
+    press(page, "Use this model", "link")
+    page.get_by_label("Deployment name").fill("curve")
+    press(page, "Deploy")
+    page.wait_for_url("**/deployments/curve")
+    page.get_by_label("a", exact=True).fill("0.8")
+    page.get_by_label("b", exact=True).fill("-0.2")
+    press(page, "Predict")
+    assert float(page.locator("#predict-answer dd").first.inner_text()) == pytest.approx(1.25, abs=0.02)
+
+    page.set_input_files("#file", as_file(b"a,b\n0.3,-0.2\n0.3,0.8\n", "new.csv"))
+    name, data = download(page, page.get_by_role("button", name="Predict and download"))
+    assert name == "new-predicted.csv"
+    assert [float(row["y_predicted"]) for row in rows_of(data)] == pytest.approx([1, 2], abs=0.05)
+
+
+def test_progress_is_live_and_outlasts_a_reload_and_a_lost_connection(page, site, job):
+    id = site.submit(job["dataset_id"], **ENDLESS)
+    stage = page.locator(".progress strong")
+
+    def generation():
+        expect(stage).to_contain_text("Evolving the starting weights")
+        return int(re.search(r"· ([\d,]+) /", stage.inner_text())[1].replace(",", ""))
+
+    def advance():
+        before = generation()
+        expect(stage).not_to_contain_text(f"· {before:,} /")
+        assert generation() > before
+        return before
+
+    try:
+        page.goto(f"/jobs/{id}")
+        first = advance()
+        expect(page.locator("#chart-fitness .role-legend")).to_contain_text(re.compile("Best.*Mean"))
+        page.reload()
+        assert generation() > first
+        page.context.set_offline(True)
+        expect(page.locator("#offline")).to_be_visible()
+        page.context.set_offline(False)
+        expect(page.locator("#offline")).to_be_hidden()
+        advance()
+        press(page, "Cancel")
+        expect(page.locator(".headline")).to_have_text("This job was cancelled.")
+    finally:
+        site.post(f"/v1/jobs/{id}/cancel")
+    assert drawn_figures(page) == ["fitness"]
+    page.complaints[:] = [one for one in page.complaints if "ERR_INTERNET_DISCONNECTED" not in one]
+
+
+def test_an_example_runs_in_one_click(page):
+    page.goto("/")
+    page.locator("form", has_text="Gearbox faults").get_by_role("button").click()
+    expect(page.locator(".headline")).to_contain_text("of 3 test rows are classified correctly")
+    assert drawn_figures(page)[0] == "confusion"
+    name, report = download(page, page.get_by_role("link", name="Report"))
+    assert name == f"{last_of(page)}-report.html"
+    assert b"gearbox.csv" in report
+
+
+def test_a_comparison(page, site):
+    page.goto(f"/datasets/{site.upload(wide_csv(80, inputs=3))}/compare")
+    page.get_by_role("checkbox", name=re.compile("^auto")).uncheck()
+    page.get_by_role("checkbox", name=re.compile("^aga-bp")).check()
+    expect(page.locator("#plan")).to_contain_text("ga-bp, aga-bp")
+    page.get_by_text("Advanced settings").click()
+    for label, value in {"Repeats": "3", "Generations": "10", "Epochs": "10"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+    press(page, "Start the comparison")
+
+    expect(page.locator(".verdict")).to_be_visible()
+    results = site.get(f"/v1/comparisons/{last_of(page)}")["results"]
+    expect(page.locator(".verdict")).to_contain_text(results["verdict"]["text"])
+    expect(page.locator("tr.chosen")).to_contain_text(number(results["arms"][0]["mean"]))
+    assert drawn_figures(page) == ["errors", "convergence"]
+    legend = page.locator("#chart-convergence .role-legend-label").all_text_contents()
+    assert sorted(legend) == ["aga-bp", "ga-bp"]
+    _, archive = download(page, page.get_by_role("link", name="All figures"))
+    assert set(zipfile.ZipFile(io.BytesIO(archive)).namelist()) == {
+        f"{name}.{format}" for name in ("errors", "convergence") for format in ("svg", "pdf", "png", "csv")
+    }
+
+
+def test_a_forecast(page, site):
+    upload(page, series_csv())
+    press(page, "Train a model", "link")
+    page.check("[name=method][value=bp]")
+    page.get_by_label("Window", exact=True).fill("3")
+    press(page, "Start training")
+    expect(page.locator(".headline")).to_contain_text("One step ahead, y is typically off by")
+    assert drawn_figures(page)[0] == "forecast"
+
+    press(page, "Use this model", "link")
+    page.get_by_label("Steps ahead").fill("3")
+    press(page, "Run forecast")
+    expect(page.locator("#forecast-answer tbody th")).to_have_text(["2020", "2021", "2022"])
+    assert drawn_figures(page) == ["forecast"]
+    steps = site.post(f"/v1/models/{last_of(page)}/forecast", json={"horizon": 3})["predictions"]
+    expect(page.locator("#forecast-answer tbody td").first).to_have_text(number(steps[0]["y"], 5))
+    _, data = download(page, page.get_by_role("button", name="Download as CSV"))
+    assert [row["year"] for row in rows_of(data)] == ["2020", "2021", "2022"]
+
+
+def test_optimising_exporting_importing_and_rolling_back(page, site, job):
+    site.call("PUT", "/v1/deployments/switched", json={"model_id": job["model_id"]})
+    page.goto(f"/models/{job['model_id']}")
+    page.get_by_text("Fix or limit inputs", exact=True).click()
+    page.get_by_label("b · Fixed at").fill("0.5")
+    press(page, "Optimise")
+    best = page.locator("#optimize-answer .facts dd")
+    expect(best.last).to_have_text("0.5")
+    assert float(best.first.inner_text()) == pytest.approx(0.3, abs=0.1)
+
+    other = site.train(site.upload(classes_csv()), **QUICK)["model_id"]
+    page.goto(f"/models/{other}")
+    name, data = download(page, page.get_by_role("link", name="Model file"))
+    page.goto("/models")
+    page.set_input_files("#file", as_file(data, name))
+    press(page, "Import")
+    page.get_by_label("Deployment name").fill("switched")
+    press(page, "Deploy")
+    page.wait_for_url("**/deployments/switched")
+    page.get_by_label("a", exact=True).fill("0.9")
+    press(page, "Predict")
+    expect(page.locator("#predict-answer dd").first).to_have_text("high")
+    press(page, "Roll back to this")
+    expect(page.locator("header.heading")).to_contain_text("Version 3")
+    assert site.get("/v1/deployments/switched")["model_id"] == job["model_id"]
+
+
+def test_signing_in_to_an_empty_server_and_out(browser, tmp_path):
+    with Server(tmp_path, token="a-long-enough-token", workers=0) as server, visit(browser, server) as page:
+        page.goto("/jobs")
+        page.get_by_label("Token").fill("a-mistyped-token")
+        press(page, "Sign in")
+        expect(page.get_by_label("Token")).to_have_accessible_description(
+            re.compile("not this server's token")
+        )
+        assert page.context.cookies() == []
+
+        page.get_by_label("Token").fill("a-long-enough-token")
+        press(page, "Sign in")
+        page.wait_for_url(f"{server.url}/jobs")
+        [cookie] = page.context.cookies()
+        assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Strict")
+        for section in ("datasets", "jobs", "comparisons", "models", "deployments"):
+            page.goto(f"/{section}")
+            expect(page.locator(".empty h2")).to_have_text(f"No {section} yet")
+            expect(page.locator(".empty a")).to_be_visible()
+
+        upload(page, curve_csv())
+        press(page, "Train a model", "link")
+        call = page.locator("#call").text_content()
+        assert "$GABP_TOKEN" in call
+        assert "a-long-enough-token" not in page.content()
+        press(page, "Sign out")
+        page.wait_for_url("**/sign-in")
+        page.goto("/datasets")
+        expect(page.locator("h1")).to_have_text("Sign in")
