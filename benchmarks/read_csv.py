@@ -1,8 +1,6 @@
 """Reading and storing a simulated CSV of 20 columns, against pandas.read_csv told all about the file."""
 
 import io
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,6 +9,7 @@ import pandas
 
 from gabp.tables.read import read_table
 from gabp.tables.storage import table_to_bytes
+from measuring import print_table, race
 
 
 def simulated(rows: int) -> pandas.DataFrame:
@@ -40,15 +39,6 @@ def cases() -> list[tuple[str, bytes, dict[str, Any]]]:
     ]
 
 
-def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def with_gabp(data: bytes) -> bytes:
     return table_to_bytes(read_table(data))
 
@@ -58,14 +48,15 @@ def with_pandas(data: bytes, settings: dict[str, Any]) -> pandas.DataFrame:
 
 
 def main() -> None:
-    print("| File | gabp, read and stored (ms) | pandas.read_csv (ms) | Ratio |\n|---|--:|--:|--:|")
+    lines = []
     for name, data, settings in cases():
         np.testing.assert_allclose(
             read_table(data).columns[-1].values, with_pandas(data, settings).iloc[:, -1]
         )
-        ours = best_seconds(partial(with_gabp, data))
-        theirs = best_seconds(partial(with_pandas, data, settings))
-        print(f"| {name} | {ours * 1000:,.1f} | {theirs * 1000:,.1f} | {ours / theirs:.2f} |")
+        best = race({"gabp": partial(with_gabp, data), "pandas": partial(with_pandas, data, settings)})
+        ours, theirs = best["gabp"][0], best["pandas"][0]
+        lines.append([name, f"{ours * 1000:,.1f}", f"{theirs * 1000:,.1f}", f"{ours / theirs:.2f}"])
+    print_table(["File", "gabp, read and stored (ms)", "pandas.read_csv (ms)", "Ratio"], lines)
 
 
 if __name__ == "__main__":

@@ -37,8 +37,8 @@ def test_settings_reach_the_spec(gabp):
 
 def test_one_setting_leaves_the_methods_others(gabp):
     own = gabp("methods iaga-bp --json").json["items"][0]["settings"]["weight_search"]
-    line = f"{FIT} --method iaga-bp --set weight_search.generations=3 --set trainer.epochs=2 --json"
-    assert gabp(line).json["spec"]["overrides"]["weight_search"] == own | {"generations": 3}
+    line = f"{FIT} --method iaga-bp --set weight_search.generations=4 --set trainer.epochs=2 --json"
+    assert gabp(line).json["spec"]["overrides"]["weight_search"] == own | {"generations": 4}
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "auto"])
@@ -107,7 +107,7 @@ def test_examples_are_listed_saved_and_run(gabp):
         "trainer"
     ]
     assert (trainer["bayesian"], trainer["epochs"]) == (False, 5)
-    line = "example fuel --compare --repeats 2 --no-controls --threads 1 --set weight_search.generations=3"
+    line = "example fuel --compare --repeats 2 --no-controls --threads 1 --set weight_search.generations=4"
     arms = gabp(f"{line} --set trainer.epochs=3 --json").json["spec"]["arms"]
     assert "iaga-bp" in [arm["label"] for arm in arms]
 

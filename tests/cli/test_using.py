@@ -106,6 +106,11 @@ def test_predict_tells_of_rows_left_out_and_of_wrong_files(gabp, model):
     assert "level_after_mm" in gabp("inspect fuel-1.gabp").out
 
 
+def test_a_samples_code_comes_back_as_it_was_written(gabp, model):
+    Path("new.csv").write_text(f"sample,{','.join(model.input_names)}\n007,100,500,40,20\n")
+    assert gabp("predict fuel-1.gabp new.csv").out.splitlines()[1].startswith("007,100,")
+
+
 def test_classes_are_shown_with_their_probability(gabp, terminal):
     gabp("example gearbox --method bp --out gearbox.gabp")
     gabp("example gearbox --save-data gearbox.csv")

@@ -86,7 +86,10 @@ def test_every_form_of_rows_gets_the_models_numbers(client, job, frame, tmp_path
         found = [row["wear"] for row in client.predict(job, rows).predictions]
         assert len(found) == (1 if isinstance(rows, pd.Series) or rows is exact else 60)
         np.testing.assert_allclose(found, wanted[: len(found)])
-    returned = pd.read_excel(io.BytesIO(client.predict_file(job.model_id, frame, "xlsx")), engine="openpyxl")
+    written = frame.assign(day=frame["day"].dt.strftime("%Y-%m-%d"))
+    returned = pd.read_excel(
+        io.BytesIO(client.predict_file(job.model_id, written, "xlsx")), engine="openpyxl"
+    )
     np.testing.assert_allclose(returned["wear_predicted"], wanted)
 
 

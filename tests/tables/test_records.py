@@ -144,6 +144,12 @@ def test_text_cannot_become_a_formula():
     assert [(cell.value, cell.data_type) for cell in cells[:2]] == [("=name", "s"), ("=1+1", "s")]
 
 
+def test_a_long_workbook_keeps_its_rows_and_markup_stays_text():
+    labels = ["<r></r></is><f>1</f><is><r></r>", "{=1}"] * 1001
+    data = write_table(table_from_columns({"n": np.arange(2002), "label": labels}), "xlsx")
+    assert list(openpyxl.load_workbook(io.BytesIO(data)).active.values)[1:] == list(enumerate(labels))
+
+
 def test_dates_are_dates_in_a_workbook():
     table = table_from_columns({"t": [datetime(2020, 1, 31, 8, 30)]})
     assert openpyxl.load_workbook(io.BytesIO(write_table(table, "xlsx"))).active["A2"].value == datetime(

@@ -1,6 +1,7 @@
 """`gabp predict`, `forecast`, `optimize` and `export`."""
 
 import codecs
+import gc
 import re
 import sys
 from argparse import Namespace
@@ -74,7 +75,11 @@ def _deliver(
     if options.out:
         outputs.write(options.out, as_file(table_format(options.out)))
     if options.json:
-        show_json(as_answer())
+        gc.disable()  # Searching a million new rows for cycles takes longer than making them.
+        try:
+            show_json(as_answer())
+        finally:
+            gc.enable()
     elif options.out:
         show(f"Wrote {options.out}.")
     elif sys.stdout.isatty():

@@ -70,7 +70,7 @@ class Client:
         self, data: Data, *, targets: Data | None = None, name: str | None = None, **options: Any
     ) -> Dataset:
         """A path, a data frame or rows. `options` are the reader's, such as sheet=2."""
-        body = form({"file": data, "targets": targets}, options, name=name)
+        body = form({"file": data, "targets": targets}, options, typed=True, name=name)
         return Dataset(**self._server.json("POST", "/v1/datasets", **body))
 
     def submit(self, dataset: Dataset | str, target: str | Sequence[str], **job: Any) -> Job:

@@ -5,11 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+import orjson
+
 from gabp.client.connection import to_json
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.tables.options import ReadOptions
-from gabp.tables.records import table_from_columns, table_to_rows
+from gabp.tables.records import plain_values, table_from_columns, table_to_rows
 from gabp.tables.table import Table
 
 
@@ -55,16 +58,26 @@ def as_file(data: Data) -> tuple[File, dict[str, str]]:
     if isinstance(data, list):
         return File("rows.json", to_json(data)), {}
     table = _table(data)
-    return File("rows.json", to_json(table_to_rows(table))), {
-        column.name: column.type for column in table.columns
+    if not table.rows:
+        raise InvalidInputError("There are no rows.", "rows")
+    columns = {
+        one.name: np.ascontiguousarray(one.values) if one.type == "number" else plain_values(one)
+        for one in table.columns
     }
+    content = orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY)
+    return File("columns.json", content), {column.name: column.type for column in table.columns}
 
 
-def form(files: Mapping[str, Data | None], options: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
-    """Arguments for httpx. `options` are the reader's."""
+def form(
+    files: Mapping[str, Data | None], options: Mapping[str, Any], *, typed: bool = False, **fields: Any
+) -> dict[str, Any]:
+    """Arguments for httpx. `options` are the reader's. Unless it is `typed`, a data frame is read with the
+    model's types."""
     parts = {name: as_file(data) for name, data in files.items() if data is not None}
     given = parse(ReadOptions, dict(options)).model_dump(exclude_defaults=True)
-    types = {name: kind for _, own in parts.values() for name, kind in own.items()} | given.pop("types", {})
+    types = {name: kind for _, own in parts.values() for name, kind in own.items() if typed} | given.pop(
+        "types", {}
+    )
     fields |= {**given, "types": to_json(types).decode() if types else None}
     return {
         "files": {name: file for name, (file, _) in parts.items()},

@@ -12,7 +12,7 @@ from gabp.tables.dates import holds_numbered_dates, read_dates
 from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.labels import read_labels
 from gabp.tables.names import listed, quoted
-from gabp.tables.numbers import FEW_VALUES, Decimals, find_decimals, read_numbers
+from gabp.tables.numbers import FEW_VALUES, SAMPLED_CELLS, Decimals, find_decimals, read_numbers
 from gabp.tables.options import ReadOptions
 from gabp.tables.spelling import Kind, is_value, matches, narrow, to_floats
 from gabp.tables.table import Column, ColumnType, Table
@@ -41,6 +41,8 @@ def type_columns(
         cells = _cells(grid, rows, position, name, options.missing)
         if name in wanted:
             column, column_notes = _read_as(cells, wanted[name], decimals, options)
+        elif others_unused and _has_padded_codes(cells):
+            column, column_notes = read_labels(cells, inferred=False)
         else:
             try:
                 column, column_notes = _infer(cells, decimals, options)
@@ -118,6 +120,11 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
 def _strays(cells: Cells, values: NDArray[Any]) -> Rows:
     unread = np.flatnonzero(np.isnan(values))
     return unread[cells.kinds[unread] > Kind.GAP.value]
+
+
+def _has_padded_codes(cells: Cells) -> bool:
+    """A column that is only handed back must not have its 007 turned into 7."""
+    return bool(matches(cells.text.head(SAMPLED_CELLS), "^0[0-9]{2,}$").any())
 
 
 def _are_long_codes(cells: Cells, values: NDArray[np.float64]) -> bool:

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, as rows."""
+"""JSON and JSON Lines, as rows or columns."""
 
 import json
 import re
@@ -10,8 +10,8 @@ JSON_START = re.compile(r'(?:\s|```\w*+|//.*+)*+(?=\{\s*["}]|\[\s*(?:[\[{\]"]|-?
 BETWEEN_VALUES = re.compile(r"(?:[\s,`]|//.*)*+")
 
 
-def json_rows(text: str, start: int) -> list[Any]:
-    """Takes rows, one row a line, an object of columns, or an object with the rows under some key."""
+def json_content(text: str, start: int) -> list[Any] | dict[str, list[Any]]:
+    """Rows, or columns by name. The rows may be one a line, or under some key of an object."""
     # The standard decoder, as it takes the NaN that Python and MATLAB write.
     decoder = json.JSONDecoder(strict=False)
     values = []
@@ -25,10 +25,10 @@ def json_rows(text: str, start: int) -> list[Any]:
         raise InvalidInputError(f"The JSON is not valid at {place}: {error.msg}.") from error
     except (ValueError, RecursionError) as error:
         raise InvalidInputError("The JSON is nested too deeply, or has a number that is too long.") from error
-    return _rows(values[0]) if len(values) == 1 else values
+    return _content(values[0]) if len(values) == 1 else values
 
 
-def _rows(value: dict[str, Any] | list[Any]) -> list[Any]:
+def _content(value: dict[str, Any] | list[Any]) -> list[Any] | dict[str, list[Any]]:
     if isinstance(value, list):
         return value
     lists = {key: item for key, item in value.items() if isinstance(item, list) and item}
@@ -47,7 +47,7 @@ def _rows(value: dict[str, Any] | list[Any]) -> list[Any]:
             raise InvalidInputError(
                 "The lists in the JSON differ in length, so they are not a table's columns."
             )
-        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+        return lists
     if value and all(isinstance(item, dict) for item in value.values()):
         # pandas writes {column: {index: value}}, or {index: {column: value}} if asked to.
         if all(key.isdecimal() for key in value):

@@ -13,10 +13,10 @@ from pydantic import Field
 from gabp.errors import InvalidInputError
 from gabp.tables.delimited import read_delimited
 from gabp.tables.extract import extract_table
-from gabp.tables.json_text import JSON_START, json_rows
+from gabp.tables.json_text import JSON_START, json_content
 from gabp.tables.names import GENERATED_NAME, encodable, generated_name, quoted, unique_names
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
-from gabp.tables.records import table_from_rows
+from gabp.tables.records import table_from_lists, table_from_rows
 from gabp.tables.table import ColumnType, Table, match_name
 from gabp.tables.workbook import COMPOUND_START, ZIP_START, read_workbook
 
@@ -47,7 +47,10 @@ def read_table(
         return _noted(extract_table(grid, options, limits, expected), notes)
     text, notes = _decode(data, filename, options.encoding)
     if options.delimiter is None and (start := JSON_START.match(text)):
-        return _noted(table_from_rows(json_rows(text, start.end()), options, limits, expected), notes)
+        content = json_content(text, start.end())
+        if isinstance(content, dict):
+            return _noted(table_from_lists(content, options, limits, expected), notes)
+        return _noted(table_from_rows(content, options, limits, expected), notes)
     grid, split_notes = read_delimited(text, options, limits)
     return _noted(extract_table(grid, options, limits, expected), notes + split_notes)
 

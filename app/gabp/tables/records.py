@@ -57,6 +57,19 @@ def table_from_rows(
     return table_from_values(columns, options, expected)
 
 
+def table_from_lists(
+    columns: Mapping[str, list[Any]],
+    options: ReadOptions,
+    limits: ReadLimits,
+    expected: Mapping[str, ColumnType] | None,
+) -> Table:
+    """A JSON object of columns of equal length."""
+    for name, values in columns.items():
+        limits.check_shape(len(values), len(columns))
+        _check_single(values, f"Column {quoted(name)} of row")
+    return table_from_values(list(columns.items()), options, expected)
+
+
 def table_from_values(
     columns: Sequence[tuple[str, Values]], options: ReadOptions, expected: Mapping[str, ColumnType] | None
 ) -> Table:
@@ -229,11 +242,11 @@ def _text_column(name: str, cells: list[Any]) -> Column:
 def table_to_rows(table: Table, start: int = 0, stop: int | None = None) -> list[dict[str, Any]]:
     """Numbers are floats, dates are ISO 8601 text and gaps are None."""
     names = table.names
-    columns = [_plain_values(column.take(slice(start, stop))) for column in table.columns]
+    columns = [plain_values(column.take(slice(start, stop))) for column in table.columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _plain_values(column: Column) -> list[Any]:
+def plain_values(column: Column) -> list[Any]:
     if column.type == "text":
         return [None if position < 0 else column.labels[position] for position in column.values.tolist()]
     values: list[Any] = date_labels(column.values) if column.type == "date" else column.values.tolist()

@@ -1,7 +1,9 @@
 """A table as a file that a spreadsheet opens correctly."""
 
 import io
-from typing import Literal
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from gabp.tables.table import Column, Table, date_labels
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
+ROWS_AT_ONCE = 1000
 
 
 def write_table(table: Table, format: Literal["csv", "xlsx"]) -> bytes:
@@ -62,28 +65,42 @@ def _write_workbook(table: Table) -> bytes:
             f"A sheet holds at most {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Ask for CSV.", "format"
         )
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+    # Written row by row, the cells need not all be held as objects.
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True})
         for position, column in enumerate(table.columns):
-            sheet.write_string(0, position, column.name, bold)
             sheet.set_column(position, position, 20 if column.type == "date" else 14)
-            present = np.flatnonzero(~column.gaps)
-            values = column.values[present]
-            cells = zip((present + 1).tolist(), values.tolist(), strict=True)
-            if column.type == "number":
-                for row, value in cells:
-                    sheet.write_number(row, position, _AllDigits(value))
-            elif column.type == "text":
-                for row, value in cells:
-                    sheet.write_string(row, position, column.labels[value])
-            else:
-                timed = (values.astype("datetime64[D]") != values).any()
-                style = workbook.add_format({"num_format": "yyyy-mm-dd" + " hh:mm:ss" * int(timed)})
-                for row, value in cells:
-                    if value.year > 1900:
-                        sheet.write_datetime(row, position, value, style)
-                    else:  # Excel has no earlier dates.
-                        sheet.write_string(row, position, value.isoformat(" "))
+            sheet.write_string(0, position, column.name, bold)
+        writers = [_cell_writer(workbook, sheet, column) for column in table.columns]
+        for start in range(0, table.rows, ROWS_AT_ONCE):
+            block = [column.values[start : start + ROWS_AT_ONCE].tolist() for column in table.columns]
+            for row, values in enumerate(zip(*block, strict=True), start + 1):
+                for position, value in enumerate(values):
+                    writers[position](row, position, value)
     return file.getvalue()
+
+
+def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, int, Any], None]:
+    def number(row: int, position: int, value: float) -> None:
+        if value == value:
+            sheet.write_number(row, position, _AllDigits(value))
+
+    def text(row: int, position: int, code: int) -> None:
+        if code >= 0:
+            sheet.write_string(row, position, column.labels[code])
+
+    if column.type != "date":
+        return number if column.type == "number" else text
+    present = column.values[~column.gaps]
+    timed = (present.astype("datetime64[D]") != present).any()
+    style = workbook.add_format({"num_format": "yyyy-mm-dd" + " hh:mm:ss" * int(timed)})
+
+    def date(row: int, position: int, value: datetime | None) -> None:
+        if value and value.year > 1900:
+            sheet.write_datetime(row, position, value, style)
+        elif value:  # Excel has no earlier dates.
+            sheet.write_string(row, position, value.isoformat(" "))
+
+    return date
