@@ -5,6 +5,7 @@ from support.learning import SHORT, curve, planned, rings, run, seasons
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
+from gabp.spec.methods import merge_overrides
 
 
 @pytest.mark.parametrize(
@@ -104,3 +105,23 @@ def test_rows_without_a_target_are_left_out():
     )
     assert outcome.report.metrics == shorter.report.metrics
     assert "20 rows have no target" in outcome.report.notes[0]
+
+
+def test_merged_overrides_keep_the_methods_own_operators():
+    overrides = merge_overrides({}, {"weight_search": {"population": 10}})
+    search = planned(curve(), method="iaga-bp", overrides=overrides).spec.settings.weight_search
+    assert (search.population, search.rates.kind) == (10, "staged")
+    added = planned(curve(), overrides={"weight_search": {"rates": {"mutation": 0.5}}}).spec.settings
+    assert (added.weight_search.rates.kind, added.weight_search.rates.mutation) == ("fixed", 0.5)
+
+
+def test_a_repeated_year_is_named_and_does_not_turn_a_forecast_into_a_regression():
+    years = np.append(np.arange(1950.0, 2010), 1980)
+    with pytest.raises(InvalidInputError, match="1980"):
+        planned({"year": years, "y": np.sin(years)})
+
+
+def test_a_random_split_of_dated_rows_is_pointed_out():
+    columns = seasons() | {"a": curve()["a"]}
+    assert any("split at random" in note for note in planned(columns).notes)
+    assert not any("split at random" in note for note in planned(columns, split={"last": 20}).notes)

@@ -5,6 +5,7 @@ not depend on the number of cores.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -15,7 +16,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (brings a second BLAS, which must be loaded before it can be limited)
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -37,7 +37,8 @@ _crew: ContextVar[_Crew] = ContextVar("crew", default=_ALONE)
 
 
 @cache
-def _controller() -> Any:
+def _controller(with_scipy: bool) -> Any:
+    """It knows the libraries loaded so far. Training loads SciPy, which brings a second BLAS."""
     return ThreadpoolController()
 
 
@@ -47,19 +48,19 @@ class _SingleThreadedBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limit: Any = None
+        self._limits: dict[bool, Any] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._users == 0:
-                self._limit = _controller().limit(limits=1, user_api="blas")
+            if (with_scipy := "scipy.linalg.lapack" in sys.modules) not in self._limits:
+                self._limits[with_scipy] = _controller(with_scipy).limit(limits=1, user_api="blas")
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
+            while self._users == 0 and self._limits:
+                self._limits.popitem()[1].restore_original_limits()
 
 
 single_threaded_blas = _SingleThreadedBlas()

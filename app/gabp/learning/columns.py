@@ -40,11 +40,13 @@ def is_row_id(column: Column) -> bool:
 
 
 def _is_time(column: Column) -> bool:
-    """Dates; or distinct numbers under a time's name, or that count years."""
+    """Dates; or nearly all distinct numbers under a time's name, or that count years."""
     if column.type != "number":
         return column.type == "date"
-    values = np.sort(_present(column))
-    if len(values) < 2 or not np.diff(values).all():
+    present = _present(column)
+    values = np.unique(present)
+    # A few repeats are slips in a time column, which the forecast then names.
+    if len(values) < max(2, 0.9 * len(present)):
         return False
     counts_years = values[0] >= 1500 and values[-1] <= 2200 and np.median(np.diff(values)) == 1
     return bool(counts_years or _TIME_NAME.match(column.name.strip()))
@@ -149,8 +151,17 @@ def _copies(candidate: Column, target: Column, task: Task) -> bool:
         return False
     # The same numbers with some error, as a pasted prediction is; or the same quantity in other units.
     return bool(
-        np.mean((own - wanted) ** 2) < 0.1 * wanted.var() or abs(np.corrcoef(own, wanted)[0, 1]) > 0.9999
+        np.mean((own - wanted) ** 2) < 0.25 * wanted.var() or abs(np.corrcoef(own, wanted)[0, 1]) > 0.9999
     )
+
+
+def shuffled_time_notes(inputs: Sequence[Column]) -> list[str]:
+    return [
+        f"{column.name!r} holds times, but the rows are split at random, which flatters a prediction of the "
+        "future. For that, set task to 'forecast'."
+        for column in inputs
+        if _is_time(column) and (column.type == "date" or _present(column).min() >= 1500)
+    ][:1]
 
 
 def leak_notes(table: Table, inputs: Sequence[str], targets: Sequence[str], task: Task) -> list[str]:

@@ -112,6 +112,10 @@ def _model(fitted: _Fitted, radius: Floats | None, interval_note: str | None) ->
             last_time=float(cases.timeline.times[-1].astype(np.float64)),
             history=raw_steps(cases, fitted.inputs)[-fitted.learnt.window :],
         )
+    target_range = None
+    if not fitted.classes:
+        targets = np.array([cases.table.column(name).values[cases.train] for name in spec.target])
+        target_range = np.array([targets.min(axis=1), targets.max(axis=1)])
     return Model(
         task=spec.task,
         method=spec.method,
@@ -122,6 +126,7 @@ def _model(fitted: _Fitted, radius: Floats | None, interval_note: str | None) ->
         groups=tuple(fitted.learnt.groups),
         radius=radius,
         interval_note=interval_note,
+        target_range=target_range,
         series=series,
     )
 

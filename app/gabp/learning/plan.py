@@ -80,6 +80,7 @@ def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[Job
     names, input_names = tuple(column.name for column in targets), tuple(column.name for column in inputs)
     if task != "forecast":
         notes += columns.leak_notes(table, input_names, names, task)
+        notes += [] if request.split.given or has_test_table else columns.shuffled_time_notes(inputs)
 
     shorthands = request.model_dump(include={"effort", "time_limit", "single_network"}, exclude_none=True)
     settings = resolve(
@@ -198,12 +199,10 @@ def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> 
         work = plan_budget(method, rows).total
         pinned = Shape((width, *(method.network.hidden or ()), outputs))
         return Plan(spec, tuple(notes), memory + ENSEMBLE_BYTES + 1000 * pinned.length, work)
-    widest = method
-    if method.hyper_search and (gene := method.hyper_search.genes.hidden):
-        widest = method.model_copy(
-            update={"network": method.network.model_copy(update={"hidden": (int(gene.high),)})}
-        )
-    shape = sizing.network_shape(widest, width, outputs, rows, spec.task == "classification")
+    classifies = spec.task == "classification"
+    shape = sizing.searched_shape(method, 1.0, width, outputs, rows, classifies)
     spec = spec.model_copy(update={"settings": _sized(method, shape, rows, window_fixed)})
-    work = sum(sizing.stage_work(method, shape, rows, calibrates=False).values())
+    typical_width = width if window_fixed else -(-width // 2)
+    typical = sizing.searched_shape(method, 0.5, typical_width, outputs, rows, classifies)
+    work = sum(sizing.stage_work(method, typical, rows, calibrates=False).values())
     return Plan(spec, tuple(notes), memory + sizing.memory_bytes(method, shape, rows), work)

@@ -1,5 +1,6 @@
 """Sizes that follow from the data, and what a network method will cost."""
 
+from dataclasses import replace
 from typing import Any
 
 from gabp.core.network.evaluation import forward_work
@@ -7,6 +8,7 @@ from gabp.core.network.shape import Shape
 from gabp.learning.assembly import build_trainer
 from gabp.spec import trainers
 from gabp.spec.methods import NetworkMethod
+from gabp.spec.searches import GeneticSpec
 
 MAX_EQUATIONS = 12_000
 # Levenberg-Marquardt is cubic in its equations, so a default network shrinks to keep them under this.
@@ -25,6 +27,22 @@ def network_shape(method: NetworkMethod, inputs: int, outputs: int, rows: int, c
             units = min(units, max(4, DEFAULT_EQUATIONS // (inputs + 1 + outputs)))
         hidden = (units,)
     return Shape((inputs, *hidden, outputs), network.activation, output)
+
+
+def searched_shape(
+    method: NetworkMethod, share: float, inputs: int, outputs: int, rows: int, classifies: bool
+) -> Shape:
+    """Where the hidden size is searched, the network that far through its range."""
+    shape = network_shape(method, inputs, outputs, rows, classifies)
+    if method.hyper_search and (gene := method.hyper_search.genes.hidden):
+        return replace(shape, sizes=(inputs, round(gene.low + share * (gene.high - gene.low)), outputs))
+    return shape
+
+
+def _expected_generations(search: GeneticSpec) -> int:
+    if search.stop and search.stop.kind == "small_change":
+        return min(search.generations, 3 * search.stop.window)
+    return search.generations
 
 
 def equations(trainer: trainers.Trainer, shape: Shape, rows: int) -> int:
@@ -68,10 +86,10 @@ def stage_work(method: NetworkMethod, shape: Shape, rows: int, calibrates: bool)
     work = {}
     if search := method.hyper_search:
         each = min(training, epoch * (search.epochs or trainer.epochs))
-        work["hyper_search"] = search.population * (1 + search.generations / 3) * each
+        work["hyper_search"] = search.population * (1 + _expected_generations(search) / 3) * each
     if weights := method.weight_search:
         each = training if weights.fitness == "trained" else 0.8 * forward_work(shape, rows)
-        work["weight_search"] = weights.population * (1 + weights.generations) * each
+        work["weight_search"] = weights.population * (1 + _expected_generations(weights)) * each
     work["training"] = method.restarts * training
     if calibrates:
         work["calibration"] = 0.8 * calibration_folds(rows) * training

@@ -77,6 +77,7 @@ class Model(Part):
     groups: tuple[Group, ...] = Field(min_length=1)
     radius: Array | None = None  # (steps ahead, targets): half the width of the 90 % interval
     interval_note: str | None = None
+    target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
     series: Series | None = None
 
     @model_validator(mode="after")
@@ -101,6 +102,8 @@ class Model(Part):
         if self.radius is not None:
             fits = self.radius.ndim == 2 and len(self.radius) and self.radius.shape[1] == len(self.targets)
             require(fits and not classifies and np.isfinite(self.radius).all(), "the intervals do not fit")
+        if self.target_range is not None:
+            require(self.target_range.shape == (2, len(self.targets)), "the targets' range does not fit")
         if self.series:
             own = self.inputs[: len(self.targets)]
             named = tuple(one.name for one in own if one.type == "number" and one.width == 1)

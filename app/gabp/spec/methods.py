@@ -227,8 +227,6 @@ def merge_overrides(base: Any, overrides: Any, role: str = "") -> Any:
         return overrides
     if isinstance(base, list | tuple) and len(base) == 1:
         base = base[0]
-    if base is None and role in _SEARCHES:
-        base = _SEARCHES[role]().model_dump()
     kind = base.get("kind") if isinstance(base, Mapping) else None
     if not isinstance(base, Mapping) or (kind is not None and overrides.get("kind", kind) != kind):
         base = {}
@@ -236,6 +234,16 @@ def merge_overrides(base: Any, overrides: Any, role: str = "") -> Any:
         **base,
         **{name: merge_overrides(base.get(name), value, name) for name, value in overrides.items()},
     }
+
+
+def _laid_over(settings: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A search that `layer` adds to a method starts from that search's defaults."""
+    added = {
+        name: search().model_dump()
+        for name, search in _SEARCHES.items()
+        if settings.get(name, {}) is None and layer.get(name) is not None
+    }
+    return dict(merge_overrides(settings | added, layer))
 
 
 def _given(overrides: Mapping[str, Any], *path: str) -> bool:
@@ -280,7 +288,7 @@ def resolve(
     method, overrides = METHODS[name], overrides or {}
     settings = method.family().model_dump()
     for layer in (method.settings, method.for_classes if classes else {}):
-        settings = parse(method.family, merge_overrides(settings, layer)).model_dump()
+        settings = parse(method.family, _laid_over(settings, layer)).model_dump()
     if overrides.get("kind", settings["kind"]) != settings["kind"]:
         raise InvalidInputError(f"These overrides are of another method than {name!r}.", "overrides.kind")
     if method.family is EnsembleMethod and overrides.get("weight_search"):
@@ -289,7 +297,7 @@ def resolve(
             "such as 'ga-bp'.",
             "overrides.weight_search",
         )
-    settings = merge_overrides(settings, overrides)
+    settings = _laid_over(settings, overrides)
     if method.family is NetworkMethod:
         _drop_settled_genes(settings, overrides, window_open)
     resolved: NetworkMethod | EnsembleMethod = parse(method.family, settings, "overrides")
