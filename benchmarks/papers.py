@@ -46,7 +46,7 @@ STUDIES = {
         "fuel", [*FUEL_METHODS, UNEVOLVED], WITHIN, {"trainer": "gd"}, generations=(0, 20, 50, 100)
     ),
     "fuel": Study("fuel", FUEL_METHODS, WITHIN),
-    # Restarts to the cost of both searches would more than double the time of this, the longest study.
+    # No restarts: this is by far the longest study, and its five test years cannot show a difference.
     "rainfall": Study("rainfall", ["two-stage-ga-bp", "bp"], ("mape",), controls=False),
     "gearbox": Study("gearbox", ["binary-ga-bp"], ("log_loss",), METHODS["binary-ga-bp"].for_classes),
     "milling": Study(

@@ -28,7 +28,7 @@ def carried_forward(raw: Floats) -> Floats:
 def windows(steps: Floats, positions: Indices, window: int) -> Floats:
     """The `window` steps before each position, newest first. The first step stands in for earlier ones."""
     earlier = np.maximum(positions[:, None] - np.arange(1, window + 1), 0)
-    return steps.take(earlier, axis=0).reshape(len(positions), -1)
+    return np.asarray(steps[earlier].reshape(len(positions), -1))
 
 
 def roll(groups: Sequence[Group], steps: Floats, origins: Indices, window: int, horizon: int) -> Floats:

@@ -90,10 +90,8 @@ class _Planner:
     def plan(self, label: str, contender: Contender) -> Plan:
         sections = _sections(contender.method)
         shared = {name: value for name, value in self.shared.items() if name in sections}
-        # From empty sections, so that whatever neither sets stays the method's own.
-        overrides: dict[str, Any] = {name: {} for name in (*shared, *contender.overrides)}
-        for layer in (shared, contender.overrides):
-            overrides = merge_overrides(overrides, layer)
+        # The inner merge spells out a bare word as a kind, which the method's own fields then join.
+        overrides = merge_overrides(merge_overrides({}, shared), contender.overrides)
         job = JobRequest(**self.question, method=contender.method, overrides=overrides)
         try:
             return plan(self.table, job, self.test_table)
