@@ -67,8 +67,7 @@ def test_targets_and_test_rows_may_be_in_other_files(gabp):
     sheets = {name: [list(part), *part.to_numpy().tolist()] for name, part in parts.items()}
     Path("both.xlsx").write_bytes(xlsx_bytes(sheets))
     for files in (
-        "train-x.txt --target-file train-y.txt "
-        "--test test-x.txt --test-target-file test-y.txt --target column_5",
+        "train-x.txt --target-file train-y.txt --test test-x.txt --test-target-file test-y.txt",
         "both.xlsx --sheet train --test-sheet test --target volume_l",
     ):
         assert gabp(f"fit {files} --method bp --seed 1 --no-intervals --json").json["metrics"] == wanted

@@ -57,6 +57,7 @@ def test_inputs_can_be_fixed_and_bounded(model):
     assert found.inputs == {"speed": 150, "passes": 2, "tool": "ceramic"}
     beyond = best(model, goal="maximize", bounds={"speed": [0, 100]})
     assert "'speed' is outside the training range" in beyond.warnings[0]
+    assert "outside the training range of 'ra'" in beyond.warnings[-1]
 
 
 def test_a_value_is_hit_or_called_out_of_reach(model):

@@ -49,7 +49,7 @@ class Outputs:
     def __init__(self, options: Namespace) -> None:
         given = {name: Path(path) for name in (*_INPUTS, *_OUTPUTS) if (path := getattr(options, name, None))}
         self._inputs = [given[name] for name in _INPUTS if name in given]
-        self.written: list[str] = []
+        self.written: list[Path] = []
         outputs = [given[name] for name in _OUTPUTS if name in given]
         for path in outputs:
             with explained("write", path):
@@ -66,6 +66,11 @@ class Outputs:
             with explained("write in", folder):
                 TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
 
+    @property
+    def names(self) -> list[str]:
+        """Of what was written. JSON cannot hold a name that is not Unicode."""
+        return [str(path).encode(errors="replace").decode() for path in self.written]
+
     def _protect_inputs(self, path: Path) -> None:
         if path.exists() and any(one.exists() and one.samefile(path) for one in self._inputs):
             raise InvalidInputError(f"{path} is an input of this command. Write to another name.")
@@ -75,4 +80,4 @@ class Outputs:
             self._protect_inputs(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        self.written.append(str(path))
+        self.written.append(path)

@@ -34,7 +34,11 @@ def compare(options: Namespace) -> None:
 
 def _run_on_file(kind: type[RequestT], options: Namespace) -> None:
     source = read_source(options.file, read_options(options), options.target_file)
-    _run(kind, options, source, read_test_source(options, source), {})
+    start = {}
+    if options.target_file and not options.target:
+        settings = {**source.options, "types": {}}
+        start["target"] = source.table.names[-len(read_source(options.target_file, settings).table.columns) :]
+    _run(kind, options, source, read_test_source(options, source), start)
 
 
 def _run(
@@ -97,7 +101,7 @@ def _answer(finished: Finished, sources: list[Source], outputs: Outputs) -> dict
         "spec": finished.spec,
         **found,
         "notes": [*read, *results.notes],
-        "files": outputs.written,
+        "files": outputs.names,
     }
 
 
@@ -107,8 +111,8 @@ def _show_kept(finished: Finished, options: Namespace, outputs: Outputs) -> None
         show(f"On the server: {', '.join(finished.ids.values())}.")
     elif isinstance(finished.results, Report) and not options.out:
         show(f"To keep this model, run again with --seed {finished.spec.seed} --out model.gabp")
-    named = [str(path) for name in ("out", "rows", "report") if (path := getattr(options, name, None))]
-    written = [path for path in named if path in outputs.written]
+    named = [path for name in ("out", "rows", "report") if (path := getattr(options, name, None))]
+    written = [str(path) for path in named if path in outputs.written]
     if figures := len(outputs.written) - len(written):
         written.append(f"{figures} files in {options.figures}")
     if written:
@@ -137,7 +141,7 @@ def _save_data(chosen: Example, options: Namespace) -> None:
         raise InvalidInputError(f"{path} holds other data. Write to another name.", "save_data")
     outputs.write(path, chosen.data())
     if options.json:
-        return show_json({**asdict(chosen), "files": outputs.written})
+        return show_json({**asdict(chosen), "files": outputs.names})
     return show(chosen.credit, f"Wrote {path}. Its target is {chosen.job['target']}.")
 
 

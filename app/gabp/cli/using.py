@@ -189,5 +189,5 @@ def export(options: Namespace) -> None:
     outputs = Outputs(options)
     outputs.write(options.out, exports.export(_load(options), format, options.out.stem).data)
     if options.json:
-        return show_json({"format": format, "files": outputs.written})
+        return show_json({"format": format, "files": outputs.names})
     return show(f"Wrote {options.out}.")

@@ -28,6 +28,7 @@ from gabp.tables.table import match_name, number_label
 
 MOST_WORK = 2e11  # multiply-adds: some tens of seconds
 NEAR_ENOUGH = 1e-3  # of the spread of the predictions that the search saw
+SMALL_EXCESS = 0.05  # of the target's range: a true optimum is a little better than the best training row
 
 
 class Optimum(BaseModel):
@@ -155,6 +156,18 @@ def _corner_warnings(ranges: Sequence[_Range], inputs: Sequence[Input], raw: Flo
     ]
 
 
+def _range_warnings(model: Model, output: int, value: float) -> list[str]:
+    if model.target_range is None:
+        return []
+    low, high = model.target_range[:, output]
+    if max(low - value, value - high) <= SMALL_EXCESS * (high - low):
+        return []
+    return [
+        f"The prediction is outside the training range of {model.targets[output]!r}, "
+        f"{low:.6g} to {high:.6g}, where its interval does not hold."
+    ]
+
+
 def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     if model.series:
         raise InvalidInputError("This model forecasts a series, so it has no inputs to choose.")
@@ -187,7 +200,7 @@ def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     require_finite(values, "Result")
     best, value = Prediction(model, values, model.radius, []), float(values[0, output])
     warnings = [f"{warning.message}." for warning in warnings_for(model, raw)]
-    warnings += _corner_warnings(ranges, model.inputs, raw[0])
+    warnings += _corner_warnings(ranges, model.inputs, raw[0]) + _range_warnings(model, output, value)
     if request.value is not None and state.best_loss > NEAR_ENOUGH * max(spreads):
         warnings.append(f"No inputs within the bounds reach {request.value:.6g}; {value:.6g} is the nearest.")
     return Optimum(

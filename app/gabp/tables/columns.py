@@ -11,7 +11,7 @@ from gabp.errors import InvalidInputError
 from gabp.tables.dates import holds_numbered_dates, read_dates
 from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.labels import read_labels
-from gabp.tables.names import listed, quoted
+from gabp.tables.names import encodable, listed, quoted
 from gabp.tables.numbers import FEW_VALUES, SAMPLED_CELLS, Decimals, find_decimals, read_numbers
 from gabp.tables.options import ReadOptions
 from gabp.tables.spelling import Kind, is_value, matches, narrow, to_floats
@@ -58,7 +58,7 @@ def type_columns(
 def _cells(grid: Grid, rows: Rows, position: int, name: str, missing: Sequence[str]) -> Cells:
     kinds = grid.kinds[:, position][rows]
     if missing:
-        words = narrow(pl.Series(missing, dtype=pl.String))
+        words = narrow(pl.Series(list(map(encodable, missing)), dtype=pl.String))
         kinds[narrow(grid.texts(rows, position)).is_in(words.to_list()).to_numpy()] = Kind.EMPTY
         kinds[np.isin(grid.numbers[:, position][rows], to_floats(words))] = Kind.EMPTY
     return Cells(grid, rows, position, name, kinds)

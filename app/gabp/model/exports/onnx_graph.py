@@ -13,6 +13,7 @@ from gabp.errors import GabpError
 from gabp.model.exports.pipeline import NO_CODE, write_blend, write_features
 from gabp.model.inputs import UNSEEN, Input
 from gabp.model.model import Model, Series
+from gabp.tables.names import encodable
 
 try:
     from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
@@ -202,7 +203,7 @@ def write(model: Model, name: str) -> bytes:
         _write_forecast(graph, model, model.series)
     else:
         _write_prediction(graph, model)
-    whole = helper.make_graph(graph.nodes, name, graph.inputs, graph.outputs, graph.constants)
+    whole = helper.make_graph(graph.nodes, encodable(name), graph.inputs, graph.outputs, graph.constants)
     exported = helper.make_model(
         whole,
         opset_imports=[helper.make_opsetid(domain, version) for domain, version in OPSETS.items()],
