@@ -2,7 +2,7 @@ import pytest
 
 from support.browser import CHROMIUM, chromium, visit
 from support.server import Server
-from support.service_cases import QUICK, curve_csv
+from support.service_cases import ENDLESS, QUICK, curve_csv
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +15,14 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def job(site):
     return site.train(site.upload(curve_csv()), **QUICK)
+
+
+@pytest.fixture
+def endless(site, job):
+    """The id of a job that keeps the only worker until it is cancelled."""
+    id = site.submit(job["dataset_id"], **ENDLESS)
+    yield id
+    site.post(f"/v1/jobs/{id}/cancel")
 
 
 # Playwright keeps an event loop running, which other tests in this process must not inherit.

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import os
+import sysconfig
 
 import pytest
 
-from support.service_cases import ENDLESS
+from support.manual import ROOT, examples, run
 
 
 def test_every_listed_figure_has_its_numbers(site, job):
@@ -26,8 +28,16 @@ def test_a_picture_in_chinese(site, job):
     assert "进化代数" in answer.text
 
 
-def test_an_unknown_figure_and_an_unfinished_job_are_refused(site, job):
+def test_an_unknown_figure_and_an_unfinished_job_are_refused(site, job, endless):
     assert "Did you mean 'scatter'?" in site.http.get(f"/v1/jobs/{job['id']}/figures/scater").json()["detail"]
-    id = site.submit(job["dataset_id"], **ENDLESS)
-    site.post(f"/v1/jobs/{id}/cancel")
-    assert site.http.get(f"/v1/jobs/{id}/report").status_code == 409
+    assert site.http.get(f"/v1/jobs/{endless}/report").status_code == 409
+
+
+def test_the_examples_of_the_manual(site, job, tmp_path):
+    (tmp_path / "app").symlink_to(ROOT / "app")
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    run("".join(examples("web.md")), tmp_path, ["curl"], GABP=site.url, JOB=job["id"], PATH=path)
+    assert "进化代数" in (tmp_path / "figures/fitness.svg").read_text("utf-8")
+    assert "随机种子" in (tmp_path / "report.html").read_text("utf-8")
+    assert (tmp_path / "scatter.png").read_bytes().startswith(b"\x89PNG")
+    assert "To repeat this run" in (tmp_path / "job.html").read_text("utf-8")

@@ -107,11 +107,10 @@ def test_from_upload_to_a_prediction_by_keyboard(page):
         tab_to(page, page.get_by_role(role, name=name, exact=True))
         page.keyboard.press("Enter")
 
+    page.on("filechooser", lambda chooser: chooser.set_files(as_file(curve_csv(60))))
     page.goto("/")
     tab_to(page, page.locator("#file"))
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Space")
-    chooser.value.set_files(as_file(curve_csv(60)))
+    page.keyboard.press("Space")
     enter("link", "Train a model")
     page.wait_for_url("**/train")
     enter("link", "Skip to the content")

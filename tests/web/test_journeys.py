@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from gabp.charts.numbers import number
 from support.browser import as_file, download, drawn_figures, press, upload, visit
 from support.server import Server
-from support.service_cases import ENDLESS, QUICK, classes_csv, curve_csv, series_csv, wide_csv
+from support.service_cases import QUICK, classes_csv, curve_csv, series_csv, wide_csv
 
 ACCURACY_FIGURES = ["scatter", "predicted", "relative-error", "residuals"]
 
@@ -24,16 +24,15 @@ def rows_of(data):
     return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
 
 
-def test_from_upload_through_progress_to_a_deployed_prediction(page, site):
+def test_from_upload_through_progress_to_a_deployed_prediction(page, site, endless):
     upload(page, curve_csv(), "curve.csv")
     expect(page.locator("header.heading")).to_contain_text("200 rows × 3 columns")
-    ahead = site.submit(last_of(page), **ENDLESS)  # keeps the only worker, so that the job must wait
     press(page, "Train a model", "link")
     page.check("[name=method][value=iaga-bp]")
     expect(page.locator("#plan")).to_contain_text("iaga-bp")
     press(page, "Start training")
     expect(page.locator("#progress")).to_contain_text("Queued")
-    site.post(f"/v1/jobs/{ahead}/cancel")
+    site.post(f"/v1/jobs/{endless}/cancel")
 
     expect(page.locator(".headline")).to_contain_text("Predictions of y are typically off by")
     job = site.get(f"/v1/jobs/{last_of(page)}")
@@ -58,8 +57,7 @@ def test_from_upload_through_progress_to_a_deployed_prediction(page, site):
     assert [float(row["y_predicted"]) for row in rows_of(data)] == pytest.approx([1, 2], abs=0.05)
 
 
-def test_progress_is_live_and_outlasts_a_reload_and_a_lost_connection(page, site, job):
-    id = site.submit(job["dataset_id"], **ENDLESS)
+def test_progress_is_live_and_outlasts_a_reload_and_a_lost_connection(page, endless):
     stage = page.locator(".progress strong")
 
     def generation():
@@ -72,21 +70,18 @@ def test_progress_is_live_and_outlasts_a_reload_and_a_lost_connection(page, site
         assert generation() > before
         return before
 
-    try:
-        page.goto(f"/jobs/{id}")
-        first = advance()
-        expect(page.locator("#chart-fitness .role-legend")).to_contain_text(re.compile("Best.*Mean"))
-        page.reload()
-        assert generation() > first
-        page.context.set_offline(True)
-        expect(page.locator("#offline")).to_be_visible()
-        page.context.set_offline(False)
-        expect(page.locator("#offline")).to_be_hidden()
-        advance()
-        press(page, "Cancel")
-        expect(page.locator(".headline")).to_have_text("This job was cancelled.")
-    finally:
-        site.post(f"/v1/jobs/{id}/cancel")
+    page.goto(f"/jobs/{endless}")
+    first = advance()
+    expect(page.locator("#chart-fitness .role-legend")).to_contain_text(re.compile("Best.*Mean"))
+    page.reload()
+    assert generation() > first
+    page.context.set_offline(True)
+    expect(page.locator("#offline")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.locator("#offline")).to_be_hidden()
+    advance()
+    press(page, "Cancel")
+    expect(page.locator(".headline")).to_have_text("This job was cancelled.")
     assert drawn_figures(page) == ["fitness"]
     page.complaints[:] = [one for one in page.complaints if "ERR_INTERNET_DISCONNECTED" not in one]
 

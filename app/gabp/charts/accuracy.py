@@ -113,7 +113,8 @@ class Accuracy:
         return Drawing(chart | self._thinning_note(len(shown), numbers.rows), numbers)
 
     def _scatter(self) -> Drawing:
-        say, values, names = self.say, [], []
+        say, names = self.say, []
+        values: list[Chart] = []
         for name in ("test", "train"):
             rows = rows_where(self._own, "set", name)
             actual, predicted = rows.column("actual").values, rows.column("predicted").values

@@ -153,7 +153,8 @@ def by_series(names: Sequence[str], *channels: str, **legend: Any) -> Chart:
 def markers(*series: list[dict[str, Any]]) -> list[Chart]:
     """Layers that mark the points of short lines, in the order of `by_series`. The first has rings, which
     show around a later mark at the same place."""
-    ring, solid = {"size": 48, "strokeWidth": 1.3}, {"size": 28, "filled": True}
+    ring: Chart = {"size": 48, "strokeWidth": 1.3}
+    solid: Chart = {"size": 28, "filled": True}
     return [
         {
             "data": {"values": values},

@@ -84,7 +84,7 @@ def findings(spec: JobSpec, report: Report, say: Words) -> Findings:
         sentences.append(say("It was measured on {rows:,} rows that training never saw.", rows=test.rows))
     if isinstance(test, NumberMetrics) and test.coverage is not None and test.rows >= FEW_TEST_ROWS:
         sentences.append(
-            say("{share} of them fall inside their 90 % interval.", share=percent(test.coverage, 0))
+            say("{share} of them fall inside their 90% interval.", share=percent(test.coverage, 0))
         )
     if test.rows < FEW_TEST_ROWS:
         sentences.append(say("With so few, take these figures as rough."))

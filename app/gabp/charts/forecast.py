@@ -79,7 +79,7 @@ def forecast_figures(
     """`results` is the job's table of rows, which supplies the past."""
     caption = say("The steps after the end of the series.")
     if model.radius is not None:
-        caption = say("The steps after the end of the series. The band is the 90 % interval.")
+        caption = say("The steps after the end of the series. The band is the 90% interval.")
     return [
         Figure("forecast", say("Forecast"), caption, partial(_draw, forecast, position, results, say), target)
         for position, target in enumerate(model.targets)

@@ -62,7 +62,7 @@ class Visit:
     def say(self) -> Words:
         return words(_language(self.request), "gabp.web")
 
-    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+    def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         request, language = self.request, _language(self.request)
         html = (
             _templates(language)

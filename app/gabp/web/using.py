@@ -59,7 +59,7 @@ def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any]:
         elif (low, high) != (None, None):
             ends = ((low, one.low), (high, one.high))
             bounds[one.name] = [raw_label(one, usual) if given is None else given for given, usual in ends]
-    request = {"goal": form["goal"], "fixed": fixed, "bounds": bounds}
+    request: dict[str, Any] = {"goal": form["goal"], "fixed": fixed, "bounds": bounds}
     request |= form.named("target", model.classes or model.targets)
     if form["goal"] == "target":
         request["value"] = typed_number(form["value"])

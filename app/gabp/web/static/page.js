@@ -47,7 +47,10 @@ async function send(form, button) {
   const replaced = regions.map((id) => replaceRegion(id, page));
   const fault = form.querySelector(FAULTS);
   if (fault) reveal(fault);
-  if (button !== undefined) fault?.focus();
+  if (fault && button !== undefined) {
+    fault.focus({ preventScroll: true });
+    fault.scrollIntoView({ block: "center" }); // so that the message under the field is seen too
+  }
   await Promise.all(replaced);
 }
 
@@ -93,7 +96,7 @@ async function follow(id) {
   const ended = !page.getElementById(id)?.matches("[data-live]");
   // A list only has to show its last state. A job's page turns into its results.
   if (ended && (id === "progress" || !page.getElementById(id))) return location.reload();
-  await replaceRegion(id, page);
+  await replaceRegion(id, page).catch(reportError); // a figure that fails to load must not stop the progress
   // A long trace takes longer to send and draw, and is then asked for less often.
   if (!ended) setTimeout(follow, Math.max(POLL_MILLISECONDS, 3 * (performance.now() - started)), id);
 }
