@@ -10,8 +10,9 @@ from unittest.mock import patch
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
+from gabp.core.parallel import running
+from gabp.core.trainers.loop import train
 from gabp.examples import EXAMPLES
 from gabp.learning import network_method
 from gabp.learning.fit import fit
@@ -31,18 +32,11 @@ def whole_job():
 
 
 def recorded_trainings():
-    """The scaled rows, and every start that the search scored with the error that it reached."""
-    train, calls = network_method.train, []
-
-    def recording(training, starts):
-        state = train(training, starts)
-        calls.append((training.samples, starts.copy(), state.final_scores))
-        return state
-
-    with patch.object(network_method, "train", recording):
+    """How the search trains, and each generation's starts."""
+    with patch.object(network_method, "train", wraps=train) as recorder:
         whole_job()
-    samples, starts, errors = zip(*calls, strict=True)
-    return samples[0], np.concatenate(starts), np.concatenate(errors)
+    trainings, broods = zip(*(call.args for call in recorder.call_args_list), strict=True)
+    return trainings[0], broods
 
 
 def forward(weights, inputs):
@@ -86,28 +80,34 @@ def main():
         "--every", type=int, default=1, help="Train only every nth start, and scale the time."
     )
     every = parser.parse_args().every
-    samples, starts, errors = recorded_trainings()
+    training, broods = recorded_trainings()
+    samples, starts = training.samples, np.concatenate(broods)
+
+    def batched():
+        with running(1):
+            return np.concatenate([train(training, brood).final_scores for brood in broods])
 
     def one_at_a_time():
-        with threadpool_limits(1):
+        with running(1):
             return [train_alone(start, samples.inputs, samples.targets) for start in starts[::every]]
 
-    seconds, report = race({"job": whole_job}, rounds=5)["job"]
-    slow, alone = race({"alone": one_at_a_time}, rounds=1)["alone"]
+    (job, report), (together, errors), (slow, alone) = race(
+        {"job": whole_job, "batched": batched, "alone": one_at_a_time}
+    ).values()
     np.testing.assert_allclose(alone, errors[::every], rtol=1e-4, atol=1e-9)
     slow *= len(starts) / len(alone)
-    test, scaled = report.metrics.test, f", scaled from {len(alone)}" * (every > 1)
+    scaled = f", scaled from {len(alone)}" * (every > 1)
+    rows = {
+        f"The trainings, one at a time with 592 x 592 solves{scaled}": slow,
+        "gabp: the same trainings": together,
+        "gabp: the whole job, from the file to the report": job,
+    }
     print_table(
-        [f"{len(starts):,} trainings of a 15-31-3 network, on one core", "Seconds"],
-        [
-            ["gabp: the whole job, GA and report included (best of 5)", f"{seconds:.3f}"],
-            [f"The trainings alone, one at a time with 592 x 592 solves{scaled}", f"{slow:.1f}"],
-        ],
+        [f"{len(starts):,} trainings of a 15-31-3 network, on one core", "Seconds", "Times faster"],
+        [[name, f"{seconds:.3g}", f"{slow / seconds:.0f}"] for name, seconds in rows.items()],
     )
-    right = round(test.accuracy * test.rows)
-    print(
-        f"{slow / seconds:.0f} times faster. {right} of the {test.rows} test rows are classified correctly."
-    )
+    test = report.metrics.test
+    print(f"{round(test.accuracy * test.rows)} of the {test.rows} test rows are classified correctly.")
 
 
 if __name__ == "__main__":
