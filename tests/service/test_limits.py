@@ -134,6 +134,7 @@ def test_what_json_cannot_hold_gets_a_422(capped, body):
 def test_curl_needs_no_content_type(capped):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     assert capped.post(capped.predict, content=b'{"rows": [{"a": 0, "b": 0}]}', headers=form)["predictions"]
+    assert 'route="/v1/models/{id}/predict",status="200"' in capped.http.get("/metrics").text
     assert (
         capped.post(f"/v1/datasets/{capped.dataset}/reread", content=b'{"last_row": 11}', headers=form)[
             "rows"

@@ -28,6 +28,7 @@ from gabp.api.routes import (
 from gabp.api.schemas.datasets import DatasetRows
 from gabp.api.schemas.inference import InferenceRequest
 from gabp.api.schemas.models import ForecastRequest, PredictRequest
+from gabp.api.shortcut import PredictionShortcut
 from gabp.settings import ServiceSettings
 from gabp.store.migrations import migrate
 from gabp.store.supervisor import Supervisor
@@ -69,14 +70,16 @@ def create_app(settings: ServiceSettings) -> FastAPI:
         description=DESCRIPTION,
         redoc_url=None,
         lifespan=lifespan,
+        # Left on, FastAPI looks for an OpenTelemetry provider in every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         openapi_tags=[{"name": section.router.tags[0]} for section in SECTIONS],
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service, app.state.registry = service, new_registry(service)
-    # Routes are tried in order, and predictions are asked for most often.
-    for section in sorted(SECTIONS, key=lambda section: section is not predictions):
+    for section in SECTIONS:
         app.include_router(section.router)
     answer_errors_as_problems(app)
+    app.add_middleware(PredictionShortcut)
     app.add_middleware(Access, settings=settings)
     app.add_middleware(RequestMetrics, registry=app.state.registry)
     _complete_openapi(app, secured=settings.token is not None)

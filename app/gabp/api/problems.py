@@ -18,6 +18,7 @@ from gabp.store.errors import ConflictError, NotFoundError, QueueFullError, Unav
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {429: "10", 503: "2"}
+EXPECTED = (GabpError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError)
 _STATUSES = {
     TooLargeError: 413,
     NotFoundError: 404,
@@ -93,5 +94,5 @@ async def answer_error(request: Request, error: Exception) -> Response:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    for kind in (GabpError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError, Exception):
+    for kind in (*EXPECTED, Exception):
         app.add_exception_handler(kind, answer_error)

@@ -1,6 +1,7 @@
 """`gabp serve` and `gabp worker`. Server code is imported only once one of them runs."""
 
 import argparse
+import gc
 import os
 import signal
 import socket
@@ -36,6 +37,8 @@ def serve(options: argparse.Namespace) -> None:
     settings.check_access()
     listener = _listen(settings.host, settings.port)
 
+    # What the start makes lives for good. Collections that skip it start sooner and hold up no request.
+    gc.disable()
     import uvicorn
 
     from gabp.api.app import create_app
@@ -44,6 +47,8 @@ def serve(options: argparse.Namespace) -> None:
 
     app = create_app(settings)
     mount(app)
+    gc.freeze()
+    gc.enable()
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,

@@ -11,7 +11,8 @@ from gabp.api.services.jobs import job_state, job_trace
 from gabp.store.errors import NotFoundError, UnavailableError
 from gabp.store.schema import UNFINISHED
 
-POLL_SECONDS = 0.1
+# Polls slow down as a stream ages, so that a short job's end is seen at once and a long job costs little.
+QUICKEST_POLL, SLOWEST_POLL, POLL_SHARE = 0.02, 0.2, 0.04
 KEEP_ALIVE_SECONDS = 15
 ROWS_AT_ONCE = 2000
 
@@ -38,7 +39,8 @@ class _Watch:
 
 
 async def job_events(service: Service, id: str, after: int) -> AsyncIterator[bytes]:
-    watch, spoke_at = _Watch(service, id, after), anyio.current_time()
+    watch = _Watch(service, id, after)
+    opened_at = spoke_at = anyio.current_time()
     while not (watch.ended or service.closing):
         try:
             news = await run_in_threadpool(watch.news)
@@ -50,4 +52,5 @@ async def job_events(service: Service, id: str, after: int) -> AsyncIterator[byt
             yield news or b": still here\n\n"
             spoke_at = anyio.current_time()
         if not (watch.behind or watch.ended):
-            await anyio.sleep(POLL_SECONDS)
+            pause = POLL_SHARE * (anyio.current_time() - opened_at)
+            await anyio.sleep(min(max(pause, QUICKEST_POLL), SLOWEST_POLL))
