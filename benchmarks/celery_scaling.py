@@ -59,9 +59,8 @@ def main():
                 end - start for end, start in zip(spent(postgres, connection), before, strict=True)
             )
             alone = alone or seconds
-            print(
-                f"| {workers} | {seconds:.1f} | {alone / seconds:.2f}x | {writes / 20:.1f} | {logged / 20e3:.0f} kB |"
-            )
+            costs = f"{writes / 20:.1f} | {logged / 20e3:.0f} kB"
+            print(f"| {workers} | {seconds:.1f} | {alone / seconds:.2f}x | {costs} |")
 
         for id in [server.submit(dataset, **ENDLESS) for _ in range(2)]:
             wait_for(lambda id=id: server.get(f"/v1/jobs/{id}")["progress"])
@@ -71,9 +70,13 @@ def main():
             (end - start) / WATCHED_SECONDS / 2
             for end, start in zip(spent(postgres, connection), before, strict=True)
         )
-        print("\n| For each running job | Writes a second | Log a second | Share of a PostgreSQL core |")
-        print("|---|--:|--:|--:|")
-        print(f"| 1,000 individuals, with checkpoints | {writes:.1f} | {logged / 1e3:.0f} kB | {busy:.1%} |")
+        clients = "SELECT count(*) FROM pg_stat_activity WHERE datname LIKE 'gabp%'"
+        server.stop()
+        connections = connection.execute(clients).fetchone()[0] / 2
+        print("\n| For each busy worker | Writes a second | Log a second | Share of a core | Connections |")
+        print("|---|--:|--:|--:|--:|")
+        figures = f"{writes:.1f} | {logged / 1e3:.0f} kB | {busy:.1%} | {connections:.1f}"
+        print(f"| 1,000 individuals, with checkpoints | {figures} |")
 
 
 if __name__ == "__main__":

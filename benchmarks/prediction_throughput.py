@@ -1,4 +1,4 @@
-"""Single-row predictions a second from one server process, beside a FastAPI route that does nothing and MLflow.
+"""Single-row predictions a second from one server process, beside an empty FastAPI route and MLflow.
 
 python benchmarks/prediction_throughput.py [--mlflow-python PYTHON] [--seconds 5] [--effort standard]
 
@@ -60,7 +60,8 @@ def load(url, body, folder, seconds):
     wait_for(lambda: answers(url, body), pause=0.2)
     script = folder / "post.lua"
     script.write_text(
-        f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{json.dumps(body)}]==]\n'
+        'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
+        f"wrk.body = [==[{json.dumps(body)}]==]\n"
     )
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--latency", "-s", script, url]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -79,16 +80,7 @@ def mlflow_load(python, folder, seconds):
     port = free_port()
     command = [
         python,
-        "-m",
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "model",
-        "--env-manager",
-        "local",
-        "--workers",
-        1,
+        *["-m", "mlflow", "models", "serve", "-m", "model", "--env-manager", "local", "--workers", "1"],
     ]
     with Program([*command, "--host", "127.0.0.1", "--port", port], folder / "mlflow.log", **options):
         return load(f"http://127.0.0.1:{port}/invocations", {"dataframe_records": [ROW]}, folder, seconds)
@@ -129,9 +121,7 @@ def main():
                 options.mlflow_python, folder, options.seconds
             )
         results.update(gabp_loads(folder, options.seconds, options.effort))
-    print(
-        f"| Server, {CONNECTIONS} connections | Requests a second | p99 (ms) | Of doing nothing | Times MLflow |"
-    )
+    print(f"| {CONNECTIONS} connections | Requests a second | p99 (ms) | Of doing nothing | Times MLflow |")
     print("|---|--:|--:|--:|--:|")
     for name, (rate, slow) in results.items():
         times = f"{rate / mlflow[0]:.1f}" if mlflow else "not run"

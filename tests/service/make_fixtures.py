@@ -2,7 +2,7 @@
 
 python tests/service/make_fixtures.py
 
-Run it for a release that raises a version. The folders of earlier releases never change. The data is simulated.
+The data is simulated. Run it for a release that raises a version. Earlier folders never change.
 """
 
 import gzip
