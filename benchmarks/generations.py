@@ -6,9 +6,7 @@ PyGAD and pymoo get a vectorised NumPy fitness function in their own float64; "t
 """
 
 import os
-
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before the libraries count the cores
-
+import sys
 import time
 from functools import partial
 
@@ -18,7 +16,6 @@ import numpy as np
 import optax
 import pygad
 from evosax.algorithms import SimpleGA
-from measuring import geometric_mean, print_table, simulated
 from pymoo.algorithms.soo.nonconvex.ga import GA
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
@@ -28,6 +25,7 @@ from gabp.learning.monitor import Monitor
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.tables.records import table_from_columns
+from measuring import geometric_mean, print_table, simulated
 
 POPULATION = 100
 # Rows, inputs, hidden units, generations.
@@ -173,4 +171,8 @@ def main():
 
 
 if __name__ == "__main__":
+    if len(cores := os.sched_getaffinity(0)) > 1:
+        # The libraries count the cores as they load, so start again on one.
+        os.sched_setaffinity(0, {min(cores)})
+        os.execv(sys.executable, sys.orig_argv)
     main()

@@ -86,10 +86,9 @@ def test_a_time_limit_returns_the_best_so_far():
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_starting_recipe_survives_its_chromosome(seed):
-    genes = chromosome(seed).tolist()
-    assert {
-        name: gene.value(at) for (name, gene), at in zip(GENES.items(), genes, strict=True)
-    } == pytest.approx(seed, rel=0.04)
+    for (name, gene), at in zip(GENES.items(), chromosome(seed).tolist(), strict=True):
+        wanted = seed[name]
+        assert gene.value(at) == (wanted if type(wanted) in (str, bool) else pytest.approx(wanted, rel=0.04))
 
 
 def test_the_blend_pairs_opposite_errors_and_ignores_a_bad_recipe():
@@ -97,4 +96,4 @@ def test_the_blend_pairs_opposite_errors_and_ignores_a_bad_recipe():
     shares = Judge(np.zeros((50, 1)), np.ones(1)).shares(
         {"over": noise, "under": -3 * noise, "bad": noise + 9}, 5
     )
-    assert shares == {"over": 0.75, "under": 0.25}
+    assert shares == pytest.approx({"over": 0.75, "under": 0.25}, abs=0.03)

@@ -21,7 +21,7 @@ from gabp.spec.methods import merge_overrides
         ({"split": {"test_rows": [120]}}, "0 to 119"),
         ({"split": {"last": 119}}, "leaves 1 training rows"),
         ({"split": {"test_dataset_id": "x"}}, "test table"),
-        ({"effort": "quick"}, "Unknown field 'effort'"),
+        ({"effort": "quick"}, "effort applies only to the method 'auto'"),
         ({"overrides": {"trainer": {"epoch": 3}}}, "overrides.trainer: .*Did you mean 'epochs'"),
         ({"overrides": {"trainer": {"kind": "sgd"}}}, "overrides.trainer.kind: .*'adam'"),
         ({"overrides": {"trainer": {"epochs": -1}}}, "overrides.trainer.epochs: .*0"),

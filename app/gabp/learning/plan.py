@@ -13,7 +13,7 @@ from gabp.learning.cases import Cases, assemble, has_targets
 from gabp.learning.features import MOST_CATEGORIES, classes_in, learn_inputs
 from gabp.spec import job
 from gabp.spec.job import JobRequest, JobSpec, Split, Task
-from gabp.spec.methods import EnsembleMethod, NetworkMethod, resolve
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, resolve
 from gabp.tables.table import Column, Table
 
 LONGEST_AUTO_WINDOW = 56
@@ -83,6 +83,9 @@ def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[Job
         notes += [] if request.split.given or has_test_table else columns.shuffled_time_notes(inputs)
 
     shorthands = request.model_dump(include={"effort", "time_limit", "single_network"}, exclude_none=True)
+    if shorthands and request.method in METHODS and METHODS[request.method].family is not EnsembleMethod:
+        name = next(iter(shorthands))
+        raise InvalidInputError(f"{name} applies only to the method 'auto'.", name)
     settings = resolve(
         request.method,
         {**request.overrides, **shorthands},

@@ -28,8 +28,8 @@ class EffortLevel:
 
 EFFORTS: dict[str, EffortLevel] = {
     "quick": EffortLevel(work=3.6e11, recipes=9, seeds=4, population=4, generations=3, networks=6),
-    "standard": EffortLevel(work=2.2e12, recipes=30, seeds=6, population=8, generations=12, networks=14),
-    "thorough": EffortLevel(work=1.3e13, recipes=90, seeds=6, population=12, generations=30, networks=30),
+    "standard": EffortLevel(work=2.2e12, recipes=30, seeds=7, population=8, generations=12, networks=14),
+    "thorough": EffortLevel(work=1.3e13, recipes=90, seeds=7, population=12, generations=30, networks=30),
 }
 
 

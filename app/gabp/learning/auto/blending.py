@@ -8,6 +8,7 @@ import numpy as np
 from gabp.core.arrays import Floats
 
 ROUNDS = 24
+MOST_RIDGE = 0.15
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ class Judge:
     def loss(self, predictions: Floats) -> float:
         return float(self.row_losses(predictions).mean())
 
+    def lead(self, first: Floats, second: Floats) -> float:
+        """By how many standard errors the first predictions are the better."""
+        gains = self.row_losses(second) - self.row_losses(first)
+        return float(gains.mean() * np.sqrt(len(gains) - 1) / max(gains.std(), 1e-300))
+
     def shares(self, predictions: Mapping[str, Floats], most: int) -> dict[str, float]:
         """Greedy selection with replacement (Caruana et al., 2004), of at most `most` recipes."""
         errors = np.array([self.errors(one).ravel() for one in predictions.values()])
         products, counts = errors @ errors.T, np.zeros(len(errors))
+        # A ridge spreads the shares over recipes that the rows cannot tell apart.
+        products += np.diag(products.diagonal()) * min(MOST_RIDGE, 2.5 / np.sqrt(len(self.targets)))
         best_loss, best_counts = np.inf, counts
         for size in range(1, ROUNDS + 1):
             losses = (counts @ products @ counts + 2 * products @ counts + products.diagonal()) / size**2
@@ -47,14 +55,12 @@ class Judge:
 
         The best of many recipes looks better than it is, so a small lead within the noise earns nothing.
         """
-        own, other = self.row_losses(searched), self.row_losses(simple)
-        if not own.mean() < other.mean():
+        own, other, rows = self.loss(searched), self.loss(simple), len(simple)
+        if not own < other:
             return 0.0
-        lead = other - own
-        standard_errors = lead.mean() * np.sqrt(len(lead) - 1) / max(lead.std(), 1e-300)
-        return float(
-            np.clip(max((standard_errors - 0.75) / 1.5, (0.7 - own.mean() / other.mean()) / 0.3), 0, 1)
-        )
+        # Where a few rows make most of the lead its standard error is large, however far the loss has fallen.
+        fall = np.log(other / max(own, 1e-300)) * np.sqrt(rows) / 2
+        return float(np.clip(max(self.lead(searched, simple) - 0.75 - 6 / rows, fall - 1.5) / 1.5, 0, 1))
 
 
 def mix(predictions: Mapping[str, Floats], shares: Mapping[str, float]) -> Floats:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from gabp.spec.methods import EFFORTS, EnsembleMethod
 
 REFERENCE_ROWS = 1000
+# Fewer rows cannot tell many recipes apart, so the search is shorter.
+FEW_ROWS = 100
 # Under a time limit the budget shrinks to what a modest machine would finish.
 MODEST_WORK_PER_SECOND = 5e10
 FINAL_SHARE = 0.22
@@ -35,6 +37,8 @@ def plan_budget(method: EnsembleMethod, rows: int, seconds: float | None = None)
         share = seconds * MODEST_WORK_PER_SECOND / total
         total, recipes = total * share, max(EFFORTS["quick"].recipes, recipes * share**0.5)
     recipe = total / recipes
+    if rows < FEW_ROWS:
+        total = recipe * max(EFFORTS["quick"].recipes, recipes * rows / FEW_ROWS)
     population = search.population or effort.population
     if search.generations is not None:
         # Generations that the user asks for are all paid for, at the greatest length.

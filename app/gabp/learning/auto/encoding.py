@@ -10,6 +10,7 @@ from gabp.spec.network import StandardScaling
 
 SURVEYED_ROWS = 20_000
 SKEWED = 1.0
+FEW_LEVELS = 24
 
 
 def _knee(values: Floats, every_positive: bool) -> float:
@@ -23,12 +24,14 @@ def _knee(values: Floats, every_positive: bool) -> float:
     return float(np.quantile(positive, 0.02) / 2 if len(positive) == len(values) else np.median(positive) / 2)
 
 
-def _bins(values: Floats, count: int, scale: float) -> dict[str, Floats]:
+def _bins(values: Floats, count: int, scale: float, phase: float) -> dict[str, Floats]:
     """A ramp between each pair of neighbouring quantiles, centred on its mean (Gorishniy et al., 2022)."""
     distinct = np.unique(values)
     edges = distinct
-    if len(distinct) > count + 1:
-        edges = np.unique(np.quantile(values, np.linspace(0, 1, count + 1), method="nearest"))
+    # The few levels of a designed experiment each get an edge.
+    if len(distinct) > max(count, min(2 * count, FEW_LEVELS)) + 1:
+        levels = np.concatenate([[0], (np.arange(1, count) + phase - 0.5) / count, [1]])
+        edges = np.unique(np.quantile(values, levels, method="nearest"))
     widths = np.maximum(np.diff(edges), 1e-150)
     means = np.clip((values[:, None] - edges[:-1]) / widths, 0, 1).mean(axis=0)
     return entries(edges[:-1] + means * widths, scale / widths, low=-means * scale, high=(1 - means) * scale)
@@ -40,11 +43,12 @@ def encoding(
     weights: Floats,
     bins: int,
     bin_scale: float,
+    phase: float,
     logarithms: str,
     change: bool,
     bounded: bool,
 ) -> Encoding:
-    """`weights` says how loudly each feature enters; 0 leaves it out."""
+    """`weights` says how loudly each feature enters; 0 leaves it out. `phase`, in [0, 1), shifts bins."""
     features = examples.features[:: -(-len(examples) // SURVEYED_ROWS)]
     parts = []
     for source in np.flatnonzero(weights):
@@ -66,7 +70,7 @@ def encoding(
             margin = (high - low) / 2 if bounded else np.inf
             own = [entries(offset, scale, knee=knee, low=low - margin, high=high + margin)]
             if bins and len(np.unique(values)) > 2:
-                own.append(_bins(values, bins, bin_scale))
+                own.append(_bins(values, bins, bin_scale, phase))
         for part in own:
             for name in ("scale", "low", "high"):
                 part[name] = part[name] * weights[source]

@@ -20,6 +20,7 @@ from gabp.model.ensemble import Group, blend
 from gabp.spec.methods import EnsembleMethod
 
 SMALLEST_SHARE = 0.04
+LEADING_SHARE = 0.25
 
 
 def _choose(
@@ -46,14 +47,18 @@ def _choose(
 
 
 def _members(trials: Trials, design: Design, share: float) -> int:
-    """Pairs, so that two threads finish together."""
+    """How many networks of a recipe to train on all the rows: pairs, so that two threads finish together.
+
+    None where its share does not pay for one; the networks from its folds then serve.
+    """
     if len(design.shape.sizes) == 2:
         return 1
-    budget = trials.budget
-    each = design.trainer.epochs * build_trainer(design.trainer).epoch_work(
-        design.shape, len(trials.examples)
-    )
-    return 2 * max(1, round(share * min(budget.networks, FINAL_SHARE * budget.total / each) / 2))
+    budget, rows = trials.budget, len(trials.examples)
+    each = design.trainer.epochs * build_trainer(design.trainer).epoch_work(design.shape, rows)
+    affordable = FINAL_SHARE * budget.total / each
+    if share < LEADING_SHARE and share * affordable < 1 and budget.folds < trials.method.hyper_search.folds:
+        return 0
+    return 2 * max(1, round(share * min(budget.networks, affordable) / 2))
 
 
 def _refit(
@@ -109,7 +114,7 @@ def learn(examples: Examples, method: EnsembleMethod, stage: Stage, window_fixed
             own = [design.group(weights, share) for weights in candidate.weights]
             group = design.group(candidate.weights, share)
             recipe = candidate.recipe.describe() | {"epochs": design.trainer.epochs}
-            if not out_of_time:
+            if not out_of_time and _members(trials, design, share):
                 # The training curve is that of the recipe with the largest share.
                 first = len(reports) == 1
                 group, report = _refit(

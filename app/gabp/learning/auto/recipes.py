@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.learning.auto.budget import REFERENCE_ROWS
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ GENES: dict[str, Span | Choice] = {
     "weight_decay": Span(0.02, 3),
     "dropout": Span(0.03, 0.5, off=0.3),
     "prior": Choice(("shared", "per_input")),
-    "bins": Span(6, 128, off=0.2),
+    "bins": Span(6, 72, off=0.2),  # on 1,000 rows; it grows with the square root of the rows
     "bin_scale": Span(0.2, 4),
     "logarithms": Choice(("none", "skewed", "all")),
     "focus": Span(0.2, 1, off=0.4),
@@ -97,10 +98,10 @@ _WIDE = {
     "activation": "relu",
     "length": 1.0,
     "rate": 0.01,
-    "weight_decay": 0.15,
+    "weight_decay": 0.25,
     "dropout": 0,
     "prior": "per_input",
-    "bins": 24,
+    "bins": 20,
     "bin_scale": 1.0,
     "logarithms": "skewed",
     "focus": 0,
@@ -113,19 +114,11 @@ _WIDE = {
 SEEDS: tuple[dict[str, Any], ...] = (
     _WIDE,  # sharp features and little noise
     _WIDE | {"trainer": "lm", "window": 0.25},  # a smooth function
-    _WIDE | {"dropout": 0.25, "length": 0.5, "bin_scale": 2, "weight_decay": 0.5, "window": 1},  # noisy
-    _WIDE | {"bins": 0, "dropout": 0.05, "length": 0.4, "weight_decay": 0.5},  # many interacting inputs
+    _WIDE | {"dropout": 0.15, "weight_decay": 0.05, "bins": 28, "window": 1},  # local detail under noise
+    _WIDE | {"bins": 0, "dropout": 0.12, "length": 0.5, "weight_decay": 0.3},  # many interacting inputs
+    _WIDE | {"bin_scale": 0.3, "rate": 0.006},  # mostly smooth, with a few bends
     _WIDE | {"trainer": "lm", "depth": 1, "small_width": 6, "prior": "shared", "length": 0.4},  # few rows
-    _WIDE
-    | {
-        "depth": 1,
-        "width": 128,
-        "bins": 12,
-        "bin_scale": 0.4,
-        "dropout": 0.2,
-        "length": 0.15,
-        "weight_decay": 1,
-    },
+    _WIDE | {"depth": 1, "bins": 12, "bin_scale": 0.4, "dropout": 0.2, "length": 0.15, "weight_decay": 1},
 )
 
 
@@ -133,7 +126,7 @@ def chromosome(values: dict[str, Any]) -> Floats:
     return np.array([gene.gene(values[name]) for name, gene in GENES.items()], np.float32)
 
 
-def express(genes: Floats, longest_window: int, pins: dict[str, Any]) -> Recipe:
+def express(genes: Floats, rows: int, longest_window: int, pins: dict[str, Any]) -> Recipe:
     """`pins` replace genes or recipe fields. Genes that the trainer has no use for stay silent."""
     values: dict[str, Any] = {
         name: gene.value(share) for (name, gene), share in zip(GENES.items(), genes.tolist(), strict=True)
@@ -146,6 +139,7 @@ def express(genes: Floats, longest_window: int, pins: dict[str, Any]) -> Recipe:
     else:
         hidden = (8 * round(values["width"] / 8),) * values["depth"]
         own += ["activation", "rate", "weight_decay", "dropout", *["bin_scale"] * bool(values["bins"])]
-        recipe = Recipe(hidden=hidden, bins=round(values["bins"]))
+        bins = values["bins"] * max(rows / REFERENCE_ROWS, 0.3) ** 0.5
+        recipe = Recipe(hidden=hidden, bins=round(bins))
     fields = {name: values[name] for name in (*own, *pins.keys() & {"hidden", "activation"})}
     return replace(recipe, window=max(1, round(values["window"] * longest_window)), **fields)

@@ -19,10 +19,11 @@ from gabp.model.ensemble import blend, prediction_work
 from gabp.spec.searches import RECIPE_OPERATORS, GeneticSpec
 
 ARCHIVE = 10
-MOST_RECIPES = 5  # in a blend
+MOST_RECIPES = 8  # in a blend
 SMALL_NETWORK = 8
-# A recipe goes on past its first folds if it is within this factor of the leader's loss, or helps the blend.
-RACE_MARGIN = 1.04
+OWN_SHARE = 0.6
+# A recipe goes on past its first folds if it trails the leader by fewer standard errors, or helps the blend.
+RACE_MARGIN = 0.8
 PLAIN_LINEAR = "linear0"
 
 
@@ -30,6 +31,7 @@ PLAIN_LINEAR = "linear0"
 class SearchState:
     population: engine.State
     archive: dict[str, Candidate]
+    reference: Floats  # the starting recipes' blended predictions
     relevance: Floats
     tried: tuple[str, ...]
     work: float
@@ -78,7 +80,7 @@ class Search:
         return pins | adam | method.network.model_dump(exclude_none=True)
 
     def recipe(self, genes: Floats) -> Recipe:
-        recipe = express(genes, self.trials.examples.window, self._pins)
+        recipe = express(genes, len(self.trials.examples), self.trials.examples.window, self._pins)
         if self.trials.method.single_network and "hidden" not in self._pins:
             recipe = replace(recipe, hidden=(min(recipe.hidden[0], SMALL_NETWORK),))
         return replace(recipe, trainer="linear") if not recipe.hidden else recipe
@@ -97,6 +99,8 @@ class Search:
         examples = self.trials.examples
         plain = Recipe(trainer="linear", activation="linear", window=examples.window)
         recipes = [plain, replace(plain, prior="per_input", logarithms="skewed")]
+        if examples.steps is None and not self.trials.method.single_network:
+            recipes.append(replace(plain, bins=12, bin_scale=1.5))  # a sum of one curve for each input
         if examples.steps is not None:
             windows = (
                 {examples.window}
@@ -145,6 +149,21 @@ class Search:
             moves[part] = np.sqrt(np.square((blend(groups, shuffled) - intact) / self.judge.spread).mean())
         return np.asarray(np.nan_to_num(moves)[parts])
 
+    def _blend(self, known: dict[str, Floats]) -> Floats:
+        return mix(known, self.judge.shares(known, MOST_RECIPES))
+
+    def _judged(self, predictions: Floats, reference: Floats) -> Floats:
+        """A recipe is judged in a mixture with the starting recipes' blend.
+
+        A network's own loss would count against it the scatter that an ensemble averages away, and would not
+        credit it for erring where the others do not.
+        """
+        share = 1 if self.trials.method.single_network else OWN_SHARE
+        return share * predictions + (1 - share) * reference[: len(predictions)]
+
+    def _loss(self, predictions: Floats, reference: Floats) -> float:
+        return self.judge.loss(self._judged(predictions, reference))
+
     def _begin(self) -> SearchState:
         seeds = [seed | {"change": self._persistent} for seed in SEEDS[: self.trials.budget.seeds]]
         # Recipes that the pins make alike run once; their copies fill the population.
@@ -156,11 +175,13 @@ class Search:
             self.trials, {name: recipe for recipe, name in names.items()} | linear, None
         )
         archive = {name: candidate for name, candidate in results.items() if candidate}
-        losses = {name: self.judge.loss(candidate.predictions) for name, candidate in archive.items()}
+        known = predictions_of(archive)
+        reference = self._blend(known)
+        losses = {name: self._loss(predictions, reference) for name, predictions in known.items()}
         scores = np.array([losses.get(names[recipe], np.inf) for recipe in recipes])
         population = engine.tell(self.operators, None, engine.first_brood(genes), scores)
         relevance = self._relevance(archive[min(losses, key=losses.__getitem__)])
-        return SearchState(population, archive, relevance, tuple(map(repr, names)), work)
+        return SearchState(population, archive, reference, relevance, tuple(map(repr, names)), work)
 
     def _breed(self, state: SearchState) -> engine.Brood:
         """Children are bred again until each is a recipe not yet tried."""
@@ -181,16 +202,17 @@ class Search:
         brood.losses[:count] = np.inf
         return replace(brood, changed=np.arange(len(children)))
 
-    def _promising(self, leader: Floats, blended: Floats, first: Floats) -> bool:
-        leader, blended, loss = leader[: len(first)], blended[: len(first)], self.judge.loss
-        return loss(first) < RACE_MARGIN * loss(leader) or loss(0.75 * blended + 0.25 * first) < 0.99 * loss(
-            blended
-        )
-
     def _advance(self, state: SearchState) -> SearchState:
         judge, brood, known = self.judge, self._breed(state), predictions_of(state.archive)
-        leader = min(known.values(), key=judge.loss)
-        promising = partial(self._promising, leader, mix(known, judge.shares(known, MOST_RECIPES)))
+        loss, blended = partial(self._loss, reference=state.reference), self._blend(known)
+        leader = min(known.values(), key=loss)
+
+        def promising(first: Floats) -> bool:
+            others = blended[: len(first)]
+            helps = judge.loss(0.8 * others + 0.2 * first) < 0.99 * judge.loss(others)
+            rivals = (self._judged(one[: len(first)], state.reference) for one in (leader, first))
+            return helps or judge.lead(*rivals) < RACE_MARGIN
+
         generation = state.population.generation + 1
         recipes = {f"child{generation}.{slot}": self.recipe(brood.genes[slot]) for slot in brood.changed}
         results, work = self._run(replace(self.trials, relevance=state.relevance), recipes, promising)
@@ -201,19 +223,18 @@ class Search:
                 continue
             # A recipe dropped early is rated by how it compared with the leader on its folds.
             rows = len(child.predictions)
-            scores.append(
-                judge.loss(child.predictions) * judge.loss(leader) / max(judge.loss(leader[:rows]), 1e-300)
-            )
+            scores.append(loss(child.predictions) * loss(leader) / max(loss(leader[:rows]), 1e-300))
             if rows == len(leader):
                 archive[name] = child
         known = predictions_of(archive)
         kept = {
             *judge.shares(known, MOST_RECIPES),
-            *sorted(known, key=lambda name: judge.loss(known[name]))[:ARCHIVE],
+            *sorted(known, key=lambda name: loss(known[name]))[:ARCHIVE],
         }
         return SearchState(
             engine.tell(self.operators, state.population, brood, np.array(scores)),
-            {name: one for name, one in archive.items() if name in kept or name.startswith("linear")},
+            {name: one for name, one in archive.items() if name in kept or not name.startswith("child")},
+            state.reference,
             state.relevance,
             (*state.tried, *map(repr, recipes.values())),
             state.work + work,

@@ -86,6 +86,8 @@ class Trials:
             weights=weights,
             bins=min(recipe.bins, room) if room > 2 else 0,
             bin_scale=recipe.bin_scale,
+            # Networks whose bins have different edges err differently, which a blend gains from.
+            phase=self.stream.child(repr(recipe)).generator().random(),
             logarithms=recipe.logarithms,
             change=recipe.change,
             bounded=bool(recipe.hidden) and not self.method.single_network,
@@ -133,7 +135,7 @@ class Trials:
             return None, 0.0
         samples, rows = design.samples(self.examples), self.examples.divider.complements(self.folds)
         starts, count = self.starts(design, len(self.folds), stream), len(self.folds)
-        first = count if promising is None else min(count, 1 if len(self.folds[0]) >= 150 else 2)
+        first = count if promising is None else min(count, 1 if len(self.folds[0]) >= 250 else 2)
         weights, predictions, work = list[Floats](), list[Floats](), 0.0
         for members in filter(lambda run: run.start < run.stop, (slice(0, first), slice(first, count))):
             if members.start and promising and not promising(np.concatenate(predictions)):
