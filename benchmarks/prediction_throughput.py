@@ -78,10 +78,7 @@ def mlflow_load(python, folder, seconds):
         [python, "-c", SAVE_MLFLOW_MODEL, "table.csv", "model"], check=True, capture_output=True, **options
     )
     port = free_port()
-    command = [
-        python,
-        *["-m", "mlflow", "models", "serve", "-m", "model", "--env-manager", "local", "--workers", "1"],
-    ]
+    command = [python, "-m", "mlflow", "models", "serve", "-m", "model", "--env-manager=local", "--workers=1"]
     with Program([*command, "--host", "127.0.0.1", "--port", port], folder / "mlflow.log", **options):
         return load(f"http://127.0.0.1:{port}/invocations", {"dataframe_records": [ROW]}, folder, seconds)
 

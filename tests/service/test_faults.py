@@ -16,16 +16,17 @@ from support.processes import is_running, wait_for
 from support.server import Server, cluster
 from support.service_cases import ENDLESS, QUICK, QUICK_AUTO, curve_csv, searching
 
-BRISK = {"lease_seconds": 1.5, "checkpoint_seconds": 0.3, "threads": 1}
+BRISK = {"lease_seconds": 1.5, "checkpoint_seconds": 0.1, "threads": 1}
 DATA = curve_csv(1000)
-SEARCHING = searching(2000, population=100, intervals=False)
+# Each takes about two seconds, so that a fault within its first second finds it running.
+SEARCHING = searching(2000, population=350, intervals=False)
 TRAINING = {
     **QUICK,
     "method": "bp",
     "intervals": False,
-    "overrides": {"trainer": {"kind": "momentum", "epochs": 12_000, "goal": 0, "validation_fraction": 0}},
+    "overrides": {"trainer": {"kind": "momentum", "epochs": 22_000, "goal": 0, "validation_fraction": 0}},
 }
-AUTO = {**QUICK_AUTO, "overrides": {**QUICK_AUTO["overrides"], "hyper_search": {"generations": 8}}}
+AUTO = {**QUICK_AUTO, "overrides": {**QUICK_AUTO["overrides"], "hyper_search": {"generations": 30}}}
 
 
 def result(server, id):

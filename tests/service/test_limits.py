@@ -61,7 +61,7 @@ def test_a_body_of_unstated_length_is_cut_off(capped):
 @pytest.mark.parametrize(
     ("body", "status", "said"),
     [
-        (lambda: b"[" * 10**7, 422, "nested"),
+        (lambda: b'{"rows":' + b"[" * 10**7, 422, "nested"),
         (lambda: b'{"rows":[' + b"[]," * 10**7 + b"[]]}", 413, "objects and lists"),
         (lambda: b'{"rows":[' + b'{"a":1,"b":2},' * 100_000 + b"{}]}", 413, "max_prediction_rows"),
         (lambda: b'{"rows":[' + b"1," * 15_000_000 + b"1]}", 413, "values"),
@@ -129,6 +129,11 @@ def test_a_full_queue(capped):
 def test_what_json_cannot_hold_gets_a_422(capped, body):
     for path in ("/v1/jobs", "/v1/datasets", capped.predict):
         assert refused(capped, path, content=body)[0] == 422
+
+
+def test_a_file_sent_as_the_body_is_pointed_to_the_form(capped):
+    for path in ("/v1/datasets", capped.predict):
+        assert "-F file=@" in refused(capped, path, content=curve_csv())[1]
 
 
 def test_curl_needs_no_content_type(capped):

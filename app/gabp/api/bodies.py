@@ -1,5 +1,6 @@
 """Reads request bodies: JSON within stated limits, and forms that carry files."""
 
+import re
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple, get_origin
 
@@ -23,6 +24,7 @@ MAX_SETTINGS_VALUES = 50_000
 # A body up to this size is parsed on the event loop, which is quicker than handing it to a thread.
 SMALL_BYTES = 4096
 
+_OBJECT_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
@@ -61,11 +63,13 @@ def parse_json(body: bytes, field: str | None = None, max_values: int = MAX_VALU
 async def json_body(request: Request, max_values: int = MAX_VALUES) -> Any:
     """Whatever its content type says, so that `curl -d` needs no header. No body is an empty object."""
     body = await request.body() or b"{}"
-    return (
-        parse_json(body)
-        if len(body) <= SMALL_BYTES
-        else await run_in_threadpool(parse_json, body, None, max_values)
-    )
+    if not _OBJECT_START.match(body):
+        raise InvalidInputError(
+            "The body must be a JSON object. A file goes in a form, as with curl -F file=@table.csv."
+        )
+    if len(body) <= SMALL_BYTES:
+        return parse_json(body)
+    return await run_in_threadpool(parse_json, body, None, max_values)
 
 
 def is_form(request: Request) -> bool:

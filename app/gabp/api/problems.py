@@ -68,8 +68,6 @@ def _invalid_request(error: RequestValidationError) -> InvalidInputError:
     if place != "body":
         name = str(path[0]) if path else None
         return InvalidInputError(f"{name or place}: {faults[0]['msg'].removeprefix('Value error, ')}.", name)
-    if not path and not isinstance(error.body, dict):
-        return InvalidInputError("The body must be a JSON object.")
     return explain(
         [{**fault, "loc": fault["loc"][1:]} for fault in faults if fault["loc"][0] == "body"], error.body
     )
