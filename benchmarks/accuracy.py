@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
-from measuring import print_table
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
@@ -28,6 +27,7 @@ from gabp.learning.fit import fit
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.tables.records import table_from_columns
+from measuring import print_table
 
 
 def is_text(column):

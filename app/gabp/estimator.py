@@ -28,7 +28,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError("The estimators need scikit-learn. Run: pip install 'gabp[sklearn]'") from error
+    raise ImportError("The estimators need scikit-learn. Run: pip install scikit-learn") from error
 
 
 def _target_names(y: Any, count: int) -> list[str]:

@@ -2,10 +2,10 @@ import time
 
 import numpy as np
 import pytest
-from support.learning import Recorder, curve, rings, run, seasons
 
 from gabp.learning.auto.blending import Judge
 from gabp.learning.auto.recipes import GENES, SEEDS, chromosome
+from support.learning import Recorder, curve, rings, run, seasons
 
 QUICK = {"method": "auto", "effort": "quick"}
 ALL_ROWS = {"split": {"test_fraction": 0}}

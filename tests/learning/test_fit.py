@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from sklearn import metrics
-from support.learning import SHORT, Recorder, curve, planned, rings, run, seasons
 
 from gabp.errors import GabpError, TrainingError
 from gabp.learning import checkpoints
@@ -11,6 +10,7 @@ from gabp.model.file import model_to_bytes
 from gabp.spec.job import JobRequest
 from gabp.spec.methods import METHODS
 from gabp.tables.records import table_from_columns, table_to_rows
+from support.learning import SHORT, Recorder, curve, planned, rings, run, seasons
 
 FEW = {"population": 6, "generations": 4}
 BRIEF = {

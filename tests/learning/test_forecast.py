@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support.learning import SHORT, planned, run, seasons
 
 from gabp.errors import InvalidInputError
 from gabp.tables.records import table_to_rows
+from support.learning import SHORT, planned, run, seasons
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +106,13 @@ def test_other_columns_are_lagged_and_their_future_is_asked_for():
         model.forecast(3)
     forecast = model.forecast(3, future=[{"rain": 1}, {"rain": 7}])
     np.testing.assert_allclose(forecast.values[:, 0], [2 * rain[-1], 2, 14], atol=0.1)
+
+
+def test_a_long_break_in_trading_days_is_named_and_a_holiday_is_not():
+    days = np.busday_offset("2020-01-06", np.arange(200)).astype("datetime64[ms]")
+
+    def notes(kept):
+        return " ".join(planned({"day": days[kept], "y": np.sin(np.arange(200.0))[kept]}).notes)
+
+    assert "breaks off for weeks after 2020-03-13" in notes(np.r_[:50, 90:200])
+    assert "breaks off" not in notes(np.r_[:50, 55:200])

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support.learning import SHORT, curve, planned, rings, run, seasons
 
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
 from gabp.spec.methods import merge_overrides
+from support.learning import SHORT, curve, planned, rings, run, seasons
 
 
 @pytest.mark.parametrize(

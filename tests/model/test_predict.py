@@ -1,11 +1,11 @@
 import numpy as np
 import orjson
 import pytest
-from support.learning import curve, run
 
 from gabp.errors import InvalidInputError
 from gabp.model.file import model_from_bytes, model_to_bytes
 from gabp.tables.records import table_from_rows, table_to_rows
+from support.learning import curve, run
 
 ROW = {"a": 1, "b": 0.5, "Tool": "new"}
 

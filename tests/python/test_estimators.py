@@ -117,5 +117,5 @@ assert not {"fastapi", "sqlalchemy"} & set(sys.modules)
 """
     script = f"import sys; sys.path = {sys.path!r}{script}"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "pip install 'gabp[sklearn]'" in printed
-    assert "pip install 'gabp[onnx]'" in printed
+    assert "pip install scikit-learn" in printed
+    assert "pip install onnx" in printed

@@ -17,6 +17,8 @@ from gabp.tables.table import Column, Table, match_name
 
 LARGEST_NUMBER = 1e100  # squares and their sums must stay finite
 
+LONGEST_HOLIDAY = np.timedelta64(14, "D")
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -102,7 +104,13 @@ def _timeline(table: Table, spec: JobSpec, usable: Mask) -> tuple[Indices, Timel
             f"The series has no value at {list_times(where)}. Nothing is learnt or scored there, and later "
             "windows use the value before."
         )
-    if not calendar.regular and calendar.unit != "weekday":
+    if calendar.unit == "weekday":
+        if (breaks := np.diff(times) > LONGEST_HOLIDAY).any():
+            notes.append(
+                f"The series breaks off for weeks after {list_times(times[:-1][breaks])}. "
+                "Each row counts as one step."
+            )
+    elif not calendar.regular:
         notes.append("The times are unevenly spaced. Each row counts as one step.")
     return order, Timeline(calendar, times, positions), notes
 

@@ -96,7 +96,7 @@ class Encoding(Scale):
         """(rows, entries + 1), with the last column of ones that the core expects."""
         inputs = np.empty((len(features), len(self.source) + 1), dtype)
         inputs[:, -1] = 1
-        for rows in slices(len(features), max(1, BLOCK_CELLS // inputs.shape[1])):
+        for rows in slices(len(features), BLOCK_CELLS // inputs.shape[1]):
             inputs[rows, :-1] = self.apply(features[rows].take(self.source, axis=1), features[rows])
         return inputs
 
@@ -153,7 +153,12 @@ def blend(groups: Sequence[Group], features: Floats) -> Floats:
     """(rows, outputs): the targets in their own units, or the classes' probabilities. The shares sum to 1."""
 
     def block(rows: slice) -> Floats:
-        return np.asarray(sum(group.share * group.predict(features[rows]) for group in groups))
+        own = features[rows]
+        total = groups[0].predict(own)
+        total *= groups[0].share
+        for group in groups[1:]:
+            total += group.share * group.predict(own)
+        return total
 
     if len(features) <= 256:
         return block(slice(None))

@@ -18,7 +18,7 @@ from gabp.tables.names import encodable
 try:
     from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 except ImportError:
-    raise GabpError("The ONNX export needs another library. Run: pip install 'gabp[onnx]'") from None
+    raise GabpError("The ONNX export needs another library. Run: pip install onnx") from None
 
 OPSETS = {"": 17, "ai.onnx.ml": 2}
 IR_VERSION = 8
