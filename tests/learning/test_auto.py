@@ -5,6 +5,8 @@ import pytest
 
 from gabp.learning.auto.blending import Judge
 from gabp.learning.auto.recipes import GENES, SEEDS, chromosome
+from gabp.learning.auto.screening import telling
+from gabp.learning.features import Examples
 from support.learning import Recorder, curve, rings, run, seasons
 
 QUICK = {"method": "auto", "effort": "quick"}
@@ -97,3 +99,28 @@ def test_the_blend_pairs_opposite_errors_and_ignores_a_bad_recipe():
         {"over": noise, "under": -3 * noise, "bad": noise + 9}, 5
     )
     assert shares == pytest.approx({"over": 0.75, "under": 0.25}, abs=0.03)
+
+
+def test_it_finds_two_telling_inputs_among_hundreds():
+    rng = np.random.default_rng(0)
+    columns = {f"x{number}": rng.normal(size=200) for number in range(300)}
+    columns["y"] = columns["x0"] + np.sin(2 * columns["x1"]) + rng.normal(0, 0.1, 200)
+    report = run(columns, **QUICK).report
+    assert report.metrics.test.r2 > 0.9
+    assert {one.input for one in report.importance if one.importance > 0.05} == {"x0", "x1"}
+
+
+def test_screening_finds_nothing_in_noise():
+    rng = np.random.default_rng(0)
+    draws = [
+        Examples(rng.normal(size=(60, 50)), rng.normal(size=(60, 1)), False, np.arange(50)) for _ in range(40)
+    ]
+    assert sum(telling(examples).any() for examples in draws) <= 5
+
+
+def test_a_slip_in_an_input_is_named_and_does_little_harm():
+    columns = curve(200)
+    columns["b"][3] = -1e6
+    report = run(columns, split={"last": 40}, **QUICK).report
+    assert "'b' is -1e+06 in data row 4" in " ".join(report.notes)
+    assert report.metrics.test.rmse < 0.3

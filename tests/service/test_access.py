@@ -161,4 +161,4 @@ def test_a_taken_port_is_named(tmp_path):
 def test_a_missing_extra_gives_the_install_command(tmp_path, module, settings):
     script = f"import sys; sys.modules[{module!r}] = None; from gabp.cli import main; sys.exit(main())"
     message = refusal(tmp_path, "worker", command=[sys.executable, "-c", script], **settings)
-    assert "pip install 'gabp[cluster]'" in message
+    assert "pip install '.[cluster]'" in message

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gabp.errors import InvalidInputError
+from gabp.learning.scaling import plausible_range
 from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import MAX_CLASSES, Question, Task
 from gabp.tables.table import Column, Table
@@ -20,6 +21,8 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 MOST_NUMBERED_CLASSES = 12
+SUSPECT_WIDTHS = 4
+MOST_WILD_NOTES = 3
 
 
 def _present(column: Column) -> np.ndarray:
@@ -162,6 +165,20 @@ def shuffled_time_notes(inputs: Sequence[Column]) -> list[str]:
         for column in inputs
         if _is_time(column) and (column.type == "date" or _present(column).min() >= 1500)
     ][:1]
+
+
+def wild_value_notes(columns: Sequence[Column]) -> list[str]:
+    notes = []
+    for column in columns:
+        if column.type == "number":
+            low, high = plausible_range(_present(column), SUSPECT_WIDTHS)
+            if len(rows := np.flatnonzero((column.values < low) | (column.values > high))):
+                row = rows[np.abs(column.values[rows] - (low + high) / 2).argmax()]
+                notes.append(
+                    f"{column.name!r} is {column.values[row]:g} in data row {row + 1}, far from nearly all "
+                    "its other values. If that is a slip, correct it: it can spoil the model."
+                )
+    return notes[:MOST_WILD_NOTES]
 
 
 def leak_notes(table: Table, inputs: Sequence[str], targets: Sequence[str], task: Task) -> list[str]:

@@ -78,6 +78,7 @@ def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[Job
                 f"There is no column to predict from. {' '.join(notes[:5])}".strip(), "inputs"
             )
     names, input_names = tuple(column.name for column in targets), tuple(column.name for column in inputs)
+    notes += columns.wild_value_notes(inputs if task == "classification" else [*targets, *inputs])
     if task != "forecast":
         notes += columns.leak_notes(table, input_names, names, task)
         notes += [] if request.split.given or has_test_table else columns.shuffled_time_notes(inputs)

@@ -74,3 +74,11 @@ def plain_target_scale(examples: Examples, scaling: Scaling, output_activation: 
         else _series_values(examples)[:, : examples.targets.shape[1]]
     )
     return Scale(**entries(*fit_line(values, _OUTPUT_RANGES.get(output_activation, scaling), 1.0)))
+
+
+def plausible_range(values: Floats, widths: float) -> tuple[float, float]:
+    """The range of all but the outermost values, widened by so many times its width on either side."""
+    ordered, outer = np.sort(values), max(1, len(values) // 50)
+    if len(values) < 8 or (low := ordered[outer]) == (high := ordered[-1 - outer]):
+        return -np.inf, np.inf
+    return float(low - widths * (high - low)), float(high + widths * (high - low))

@@ -1,4 +1,4 @@
-"""From the user's columns to features: a raw number for each input, then gaps filled and categories spread."""
+"""From the user's columns to features: a raw number for each, then gaps filled and categories spread."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -19,7 +19,8 @@ class OptimizeRequest(Settings):
     fixed: dict[str, float | str] = Field({}, description="Inputs held at one value.")
     bounds: dict[str, Annotated[list[float | str], Field(min_length=1, max_length=1000)]] = Field(
         {},
-        description="For an input, [lowest, highest] or the categories allowed. By default the training range.",
+        description="For an input, [lowest, highest] or the categories allowed. "
+        "By default the training range.",
     )
     population: int = Field(200, ge=10, le=1000, description="Candidates in each generation.")
     generations: int = Field(100, ge=1, le=1000, description="Generations after the first.")

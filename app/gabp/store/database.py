@@ -15,7 +15,7 @@ from gabp.errors import GabpError
 from gabp.settings import ServiceSettings
 from gabp.store.errors import UnavailableError
 
-CLUSTER_EXTRA = "Install it with: pip install 'gabp[cluster]'"
+CLUSTER_EXTRA = "In gabp's folder, run: pip install '.[cluster]'"
 BUSY_SECONDS = 10
 CONNECT_SECONDS = 3
 ADVISORY_LOCK = int.from_bytes(b"gabp")

@@ -4,13 +4,14 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.learning.features import Examples
-from gabp.learning.scaling import blind_encoding, entries, fit_line, varies
+from gabp.learning.scaling import blind_encoding, entries, fit_line, plausible_range, varies
 from gabp.model.ensemble import Encoding, Scale
 from gabp.spec.network import StandardScaling
 
 SURVEYED_ROWS = 20_000
 SKEWED = 1.0
 FEW_LEVELS = 24
+WILD = 20
 
 
 def _knee(values: Floats, every_positive: bool) -> float:
@@ -65,9 +66,14 @@ def encoding(
         else:
             knee = _knee(values, logarithms == "all") if logarithms != "none" else 0.0
             warped = np.arcsinh(values / knee) if knee else values
+            floor, ceiling = plausible_range(warped, WILD)
+            wild = warped.min() < floor or warped.max() > ceiling
+            if wild:
+                # One slip of the decimal point would otherwise squeeze all other values into a point.
+                warped = warped.clip(*plausible_range(warped, 0.5))
             offset, scale = fit_line(warped[:, None], StandardScaling(), 0.0)
             low, high = (np.array([warped.min(), warped.max()]) - offset) * scale
-            margin = (high - low) / 2 if bounded else np.inf
+            margin = (high - low) / 2 if bounded or wild else np.inf
             own = [entries(offset, scale, knee=knee, low=low - margin, high=high + margin)]
             if bins and len(np.unique(values)) > 2:
                 own.append(_bins(values, bins, bin_scale, phase))

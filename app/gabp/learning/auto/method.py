@@ -9,6 +9,7 @@ from gabp.core.arrays import Floats
 from gabp.learning.assembly import Design, build_trainer
 from gabp.learning.auto.blending import Judge, mix
 from gabp.learning.auto.budget import FINAL_SHARE, plan_budget
+from gabp.learning.auto.screening import screened
 from gabp.learning.auto.search import MOST_RECIPES, PLAIN_LINEAR, Search, SearchState, predictions_of
 from gabp.learning.auto.trials import Candidate, Trials
 from gabp.learning.baselines import constant
@@ -87,7 +88,7 @@ def learn(examples: Examples, method: EnsembleMethod, stage: Stage, window_fixed
     ]
     held_rows, spread = np.concatenate(folds), examples.targets.std(axis=0)
     judge = Judge(examples.targets[held_rows], np.where((spread > 0) & (not examples.classifies), spread, 1))
-    trials = Trials(examples, method, budget, folds, stage.stream)
+    trials = screened(Trials(examples, method, budget, folds, stage.stream), judge)
     search = Search(
         trials, judge, searching, window_fixed, lambda: not limit or journal.seconds < limit * searching.end
     )
@@ -131,6 +132,11 @@ def learn(examples: Examples, method: EnsembleMethod, stage: Stage, window_fixed
         else max(int(one.encoding.source.max()) for one in groups) // examples.step_width + 1
     )
     notes = []
+    if trials.kept is not None:
+        notes.append(
+            "The rows are too few for so many inputs, so the model uses the "
+            f"{len(np.unique(examples.owners[trials.kept]))} that are clearly related to the target."
+        )
     if trust < 0.5:
         notes.append(
             "In cross-validation no network clearly beat the simple predictors, so the model leans on them. "

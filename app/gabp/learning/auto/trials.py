@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Indices
+from gabp.core.arrays import Floats, Indices, Mask
 from gabp.core.network.initial import fan_in_uniform
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
@@ -22,6 +22,8 @@ from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
 
 MOST_ENCODED_CELLS = 30_000_000
 MOST_BINNED_INPUTS = 640
+# A prior for each input of a linear model costs the cube of their number.
+MOST_OWN_PRIORS = 500
 LM_EPOCHS = (40, 300)
 MOST_ADAM_STEPS = 3000  # at ordinary length, on small tables
 # The interpreter's own time in one step of each trainer, as multiply-adds. It rules on small tables.
@@ -45,19 +47,23 @@ class Trials:
     folds: list[Indices]
     stream: Stream
     relevance: Floats | None = None  # of each feature, from 0 to 1, once the starting recipes have run
+    kept: Mask | None = None  # the features that every recipe is limited to
 
     def _input_weights(self, recipe: Recipe) -> Floats:
         relevance = np.ones(self.examples.features.shape[1]) if self.relevance is None else self.relevance
         relevance = relevance[: recipe.window * self.examples.step_width]
         relevance = np.maximum(relevance / max(relevance.max(), 1e-12), 1e-3)
         weights = np.where(relevance >= recipe.cutoff, relevance**recipe.focus, 0)
+        if self.kept is not None:
+            weights *= self.kept
         return np.asarray(weights / np.sqrt(np.mean(weights[weights > 0] ** 2))) if weights.any() else weights
 
     def _trainer(self, recipe: Recipe, shape: Shape, rows: int) -> Trainer:
         """As many epochs as the recipe's share of the budget pays for."""
         if recipe.trainer == "linear":
             trainer = linear_trainer(shape, rows)
-            return trainer.model_copy(update={"prior": recipe.prior} if trainer.kind == "lm" else {})
+            tunable = trainer.kind == "lm" and shape.sizes[0] <= MOST_OWN_PRIORS
+            return trainer.model_copy(update={"prior": recipe.prior} if tunable else {})
         steps, most = 1, LM_EPOCHS[1]
         trainer = LevenbergMarquardt.model_validate({"prior": recipe.prior})
         if recipe.trainer == "adam":
