@@ -80,5 +80,5 @@ def test_an_ensemble_is_told_how_to_get_a_single_network(format):
 def test_a_missing_library_gets_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "gabp.model.exports.onnx_graph", raising=False)
-    with pytest.raises(GabpError, match=r"pip install 'gabp\[onnx\]'"):
+    with pytest.raises(GabpError, match="pip install onnx"):
         export(MODELS["plain"], "onnx")

@@ -50,14 +50,14 @@ def _choose(
 def _members(trials: Trials, design: Design, share: float) -> int:
     """How many networks of a recipe to train on all the rows: pairs, so that two threads finish together.
 
-    None where its share does not pay for one; the networks from its folds then serve.
+    None on a large table where its share does not pay for one; the network from its fold then serves.
     """
     if len(design.shape.sizes) == 2:
         return 1
     budget, rows = trials.budget, len(trials.examples)
     each = design.trainer.epochs * build_trainer(design.trainer).epoch_work(design.shape, rows)
     affordable = FINAL_SHARE * budget.total / each
-    if share < LEADING_SHARE and share * affordable < 1 and budget.folds < trials.method.hyper_search.folds:
+    if budget.folds == 1 and share < LEADING_SHARE and share * affordable < 1:
         return 0
     return 2 * max(1, round(share * min(budget.networks, affordable) / 2))
 
