@@ -12,7 +12,8 @@ from gabp.examples import EXAMPLES
 from gabp.learning.comparison import ComparisonResults, compare
 from gabp.learning.comparison.results import ArmResult
 from gabp.spec.comparison import ComparisonRequest
-from gabp.spec.methods import METHODS, merge_overrides
+from gabp.spec.methods import METHODS
+from gabp.spec.overrides import merge_overrides
 from gabp.tables.read import read_table
 from measuring import print_table
 

@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPRegressor
 
 from gabp.core.network.evaluation import losses
 from gabp.core.network.initial import fan_in_uniform
-from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running, slices
 from gabp.core.randomness import Stream
@@ -37,7 +37,7 @@ def problem(rows, sizes, members, dtype=np.float64, activation="tanh"):
     features, target = simulated(rows, sizes[0])
     shape = Shape(sizes, activation)
     weights = fan_in_uniform(shape, members, np.random.default_rng(1)).astype(dtype)
-    return shape, weights, Samples(with_ones(features, dtype), target[:, None].astype(dtype))
+    return shape, weights, Samples(np.column_stack([features, np.ones(rows)]), target[:, None]).astype(dtype)
 
 
 def fitness_problem(rows, sizes):

@@ -6,9 +6,10 @@ from scipy.special import expit, softmax
 
 from gabp.core.network import evaluation
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
+from support.arrays import with_ones
 
 SHAPES = [
     Shape((3, *hidden, outputs), activation, output)

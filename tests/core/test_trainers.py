@@ -8,7 +8,7 @@ from sklearn.linear_model import BayesianRidge, LogisticRegression
 from gabp.core.network.evaluation import errors_and_gradients, losses, outputs
 from gabp.core.network.initial import fan_in_uniform
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
@@ -16,6 +16,7 @@ from gabp.core.trainers.loop import Limits, Stop, Training, epochs, train
 from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
 from gabp.learning.assembly import build_trainer
 from gabp.spec import trainers
+from support.arrays import with_ones
 
 SHAPE = Shape((2, 6, 1))
 EXACT = [

@@ -4,7 +4,7 @@ import pytest
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
-from gabp.spec.methods import merge_overrides
+from gabp.spec.overrides import merge_overrides
 from support.learning import SHORT, curve, planned, rings, run, seasons
 
 

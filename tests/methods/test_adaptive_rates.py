@@ -12,7 +12,7 @@ from gabp.core.genetic.crossover import arithmetic
 from gabp.core.genetic.mutation import sites_by_individual
 from gabp.core.genetic.shaping import inverse
 from gabp.errors import InvalidInputError
-from gabp.spec.methods import resolve
+from gabp.spec.overrides import resolve
 from support.method_cases import curved_table, generations_of, operators_of, run
 
 AGA, IAGA = operators_of("aga-bp").rates, operators_of("iaga-bp").rates

@@ -12,7 +12,7 @@ from gabp.learning.cases import assemble
 from gabp.learning.features import lay_out, learn_inputs
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
-from gabp.spec.methods import resolve
+from gabp.spec.overrides import resolve
 from support.method_cases import curved_table, generations_of, operators_of, run, table_of
 
 METHOD = "two-stage-ga-bp"

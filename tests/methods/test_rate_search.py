@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from gabp.learning import network_method
 from gabp.learning.assembly import build_operators
-from gabp.spec.methods import resolve
+from gabp.spec.overrides import resolve
 from support.method_cases import curved_table, run
 
 METHOD = resolve("rate-ga-bp")

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.network.samples import Samples, with_ones
+from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
 from gabp.core.trainers import levenberg_marquardt, loop, normal_equations
 from gabp.errors import TrainingError
 from gabp.learning.assembly import Design
-from gabp.spec.methods import resolve
+from gabp.spec.overrides import resolve
+from support.arrays import with_ones
 from support.method_cases import curved_table, run
 
 SHAPE = Shape((3, 4, 2), "tanh", "logistic")

@@ -9,7 +9,7 @@ from gabp.learning.fit import fit
 from gabp.learning.monitor import Monitor
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
-from gabp.spec.methods import resolve
+from gabp.spec.overrides import resolve
 from gabp.tables.table import Column, Table
 
 

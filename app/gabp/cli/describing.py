@@ -88,7 +88,8 @@ def _assignments(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def methods(options: Namespace) -> None:
-    from gabp.spec.methods import DEFAULT_METHOD, METHODS, resolve
+    from gabp.spec.methods import DEFAULT_METHOD, METHODS
+    from gabp.spec.overrides import resolve
 
     names = [options.name] if options.name else list(METHODS)
     settings = {name: resolve(name).model_dump(mode="json") for name in names}

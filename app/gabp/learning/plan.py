@@ -13,7 +13,8 @@ from gabp.learning.cases import Cases, assemble, has_targets
 from gabp.learning.features import MOST_CATEGORIES, classes_in, learn_inputs
 from gabp.spec import job
 from gabp.spec.job import JobRequest, JobSpec, Split, Task
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, resolve
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
+from gabp.spec.overrides import resolve
 from gabp.tables.table import Column, Table
 
 LONGEST_AUTO_WINDOW = 56

@@ -18,7 +18,8 @@ from gabp.learning.plan import plan
 from gabp.spec.base import parse
 from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonSpec
 from gabp.spec.job import JobSpec, Question
-from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod, resolve
+from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod
+from gabp.spec.overrides import resolve
 from gabp.store.records import Paging
 from gabp.web.fields import Field, fields_of, request_from, shown
 from gabp.web.forms import Form

@@ -16,7 +16,8 @@ from gabp.errors import InvalidInputError
 from gabp.examples import EXAMPLES
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
-from gabp.spec.methods import DEFAULT_METHOD, METHODS, MethodSpec, resolve
+from gabp.spec.methods import DEFAULT_METHOD, METHODS, MethodSpec
+from gabp.spec.overrides import resolve
 from gabp.store.errors import NotFoundError
 
 

@@ -2,23 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from gabp.core.arrays import Floats, Indices
 
 
-def with_ones(inputs: Floats, dtype: DTypeLike = np.float64) -> Floats:
-    """A last column of ones lets the first layer's product add its biases."""
-    extended = np.empty((len(inputs), inputs.shape[1] + 1), dtype)
-    extended[:, :-1] = inputs
-    extended[:, -1] = 1
-    return extended
-
-
 @dataclass(frozen=True)
 class Samples:
-    inputs: Floats  # (rows, inputs + 1), from `with_ones`
+    inputs: Floats  # (rows, inputs + 1): a last column of ones lets the first product add the biases
     targets: Floats  # (rows, outputs)
     rows: Indices | None = None  # (members, count) where each member has its own rows, as folds do
 

@@ -12,7 +12,8 @@ from gabp.learning.plan import Plan, plan
 from gabp.learning.report import Baseline
 from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod, merge_overrides, resolve
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
+from gabp.spec.overrides import merge_overrides, resolve
 from gabp.tables.table import Table
 
 PLAIN = "bp"
