@@ -80,6 +80,8 @@ CONTENDERS = {
     "quick": partial(gabp, effort="quick"),
     "starting_recipes": partial(gabp, overrides={"hyper_search": {"generations": 0}}),
     "random_search": partial(gabp, overrides={"hyper_search": {"strategy": "random"}}),
+    # Random recipes are dropped sooner, so they need more generations to use as much work.
+    "longer_random": partial(gabp, overrides={"hyper_search": {"strategy": "random", "generations": 15}}),
     "ga-bp": partial(gabp, method="ga-bp"),
     "catboost": catboost,
     "extra_trees": extra_trees,

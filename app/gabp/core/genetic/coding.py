@@ -24,6 +24,13 @@ class RealCoding:
     def decode(self, genes: Floats) -> Floats:
         return genes
 
+    def variance(self, genes: Floats) -> float:
+        """The mean over the genes. Offsets from one individual keep a small one from being rounded off."""
+        offsets = np.subtract(genes, genes[0], dtype=np.float32)
+        centre = np.full(len(offsets), 1 / len(offsets), np.float32) @ offsets
+        squares = float(np.vdot(offsets, offsets)) / offsets.size
+        return max(squares - float(centre @ centre) / len(centre), 0.0)
+
 
 @dataclass(frozen=True)
 class BinaryCoding:
@@ -50,6 +57,10 @@ class BinaryCoding:
                 levels ^= levels >> shift
         step = (self.high - self.low) / (2**self.bits - 1)
         return np.asarray(self.low + step * levels.reshape(len(genes), -1))
+
+    def variance(self, genes: Floats) -> float:
+        ones = genes.sum(axis=0, dtype=np.min_scalar_type(len(genes))) / len(genes)
+        return float(ones @ (1 - ones)) / len(ones)
 
 
 Coding = RealCoding | BinaryCoding

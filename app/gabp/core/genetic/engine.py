@@ -154,7 +154,4 @@ def evolve(
 
 def diversity(state: State, coding: Coding) -> float:
     """The root mean variance of the genes, as a share of their range: 0 when all individuals are alike."""
-    offsets = np.subtract(state.genes, state.genes[0], dtype=np.float32)
-    centre = np.full(len(offsets), 1 / len(offsets), np.float32) @ offsets
-    variance = float(np.vdot(offsets, offsets)) / offsets.size - float(centre @ centre) / len(centre)
-    return float(max(variance, 0.0) ** 0.5 / coding.span)
+    return float(coding.variance(state.genes) ** 0.5 / coding.span)
