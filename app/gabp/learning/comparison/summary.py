@@ -22,6 +22,7 @@ from gabp.learning.report import Metrics, Report
 from gabp.spec.comparison import Arm, ComparisonSpec
 from gabp.tables.table import Table
 
+TELLING_REPEATS = 5
 MOST_CURVE_POINTS = 501
 
 
@@ -170,6 +171,10 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
         f"{count} of the {spec.repeats} runs of {label} failed. Its figures leave them out."
         for label, count in failures.items()
     ]
+    if spec.repeats < TELLING_REPEATS:
+        notes.append(
+            f"With {spec.repeats} repeats even a large difference can seldom be shown. Use 10 or more."
+        )
     return ComparisonResults(
         metric=metric,
         verdict=verdicts.overall_verdict(arms, pairs, metric),

@@ -109,7 +109,7 @@ def ga_verdict(arm: Arm, arms: Sequence[ArmResult], pairs: Sequence[PairResult])
     own, others = work[arm.label], [work[label] for label in arm.against]
     ratios = [own / other if own and other else None for other in others]
     costs = [
-        f"{ratio:.3g} times the work of {label}"
+        f"{ratio:{'.3g' if ratio < 100 else '.0f'}} times the work of {label}"
         for label, ratio in zip(arm.against, ratios, strict=True)
         if ratio
     ]
