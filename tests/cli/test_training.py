@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from gabp.errors import TrainingError
 from gabp.examples import EXAMPLES
@@ -66,11 +67,17 @@ def test_targets_and_test_rows_may_be_in_other_files(gabp):
         part.iloc[:, 4].to_csv(f"{name}-y.txt", header=False, index=False)
     sheets = {name: [list(part), *part.to_numpy().tolist()] for name, part in parts.items()}
     Path("both.xlsx").write_bytes(xlsx_bytes(sheets))
+    arrays = {f"P_{name}": part.iloc[:, :4].to_numpy().T for name, part in parts.items()}
+    savemat("both.mat", arrays | {f"T_{name}": part["volume_l"].to_numpy() for name, part in parts.items()})
     for files in (
+        "both.mat --variables P_train T_train --test-variables P_test T_test --target T_train --out mat.gabp",
         "train-x.txt --target-file train-y.txt --test test-x.txt --test-target-file test-y.txt",
         "both.xlsx --sheet train --test-sheet test --target volume_l",
     ):
         assert gabp(f"fit {files} --method bp --seed 1 --no-intervals --json").json["metrics"] == wanted
+    predicted = gabp("predict mat.gabp both.mat --variables P_test --json").json["predictions"]
+    errors = [row["T_train"] for row in predicted] - parts["test"]["volume_l"]
+    assert errors.abs().mean() == pytest.approx(wanted["test"]["mae"])
     assert "same rows" in gabp("fit both.xlsx --test both.xlsx --target volume_l", 2).err
 
 

@@ -91,9 +91,10 @@ def _question(parser: ArgumentParser) -> None:
 
 def _test_file(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("a separate test table").add_argument
-    add("--test", dest="test_dataset_id", type=Path, metavar="FILE", help="default: FILE, with --test-sheet")
+    add("--test", dest="test_dataset_id", type=Path, metavar="FILE", help="default: FILE, with those below")
     add("--test-target-file", type=Path, metavar="FILE", help="a second file that holds its targets")
     add("--test-sheet", metavar="SHEET", help="its sheet")
+    add("--test-variables", **_SEVERAL, metavar="NAME", help="its variables, in a MAT file")
 
 
 def _training(parser: ArgumentParser, *, job: bool, comparison: bool) -> None:

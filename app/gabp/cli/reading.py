@@ -81,13 +81,14 @@ def _numbers(table: Table) -> list[bytes]:
 
 def read_test_source(options: Namespace, training: Source) -> Source | None:
     """It is written as the training table is, but lies elsewhere and has its own length."""
-    if not (options.test_dataset_id or options.test_sheet):
+    place = {"sheet": options.test_sheet, "variables": options.test_variables}
+    if not (options.test_dataset_id or any(place.values())):
         if options.test_target_file:
             raise InvalidInputError("--test-target-file goes with --test.")
         return None
     own = ("sheet", "first_row", "last_row", "types")
     settings = {name: value for name, value in training.options.items() if name not in own}
-    settings |= {"sheet": options.test_sheet} if options.test_sheet else {}
+    settings |= {name: value for name, value in place.items() if value}
     types = {column.name: column.type for column in training.table.columns}
     try:
         test = read_source(options.test_dataset_id or options.file, settings, options.test_target_file, types)

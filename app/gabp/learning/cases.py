@@ -13,7 +13,7 @@ from gabp.learning.splits import Divider
 from gabp.model.calendar import Calendar, infer_calendar, list_times, sorted_times
 from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import MIN_TRAINING_ROWS, JobSpec
-from gabp.tables.table import Column, Table, match_name
+from gabp.tables.table import Column, Table, match_training_name
 
 LARGEST_NUMBER = 1e100  # squares and their sums must stay finite
 
@@ -60,11 +60,12 @@ def _gathered(table: Table, spec: JobSpec, test_table: Table | None) -> Table:
     if (test_table is None) != (spec.split.test_dataset_id is None):
         raise InvalidInputError("A test table goes with split.test_dataset_id and no other split.", "split")
     if test_table is not None:
-        if absent := [name for name in names if match_name(name, test_table.names) is None]:
+        found = {name: match_training_name(name, names, test_table.names) or "" for name in names}
+        if absent := [name for name in names if not found[name]]:
             raise InvalidInputError(
                 f"The test table lacks {', '.join(map(repr, absent[:20]))}.", "split.test_dataset_id"
             )
-        columns = [_joined(column, test_table.column(column.name)) for column in columns]
+        columns = [_joined(table.column(name), test_table.column(found[name])) for name in names]
     for column in columns:
         if column.type == "number" and (np.abs(column.values) > LARGEST_NUMBER).any():
             raise InvalidInputError(f"{column.name!r} holds a number beyond {LARGEST_NUMBER:g}. Rescale it.")

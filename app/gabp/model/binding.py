@@ -10,7 +10,7 @@ from gabp.core.arrays import Floats, Mask
 from gabp.errors import InvalidInputError
 from gabp.model.inputs import UNSEEN, Input
 from gabp.model.model import Model, raw_label
-from gabp.tables.table import Table, match_name
+from gabp.tables.table import Table, match_name, match_training_name
 
 Rows: TypeAlias = Table | list[dict[str, Any]] | Any  # the last: a data frame, or a mapping of columns
 
@@ -20,10 +20,10 @@ class RowWarning(NamedTuple):
     rows: Mask
 
 
-def _find(name: str, present: Sequence[str], wanted: Sequence[str], place: str) -> str:
-    found = match_name(name, present)
+def _find(name: str, present: list[str], wanted: Sequence[str], place: str) -> str:
+    found = match_training_name(name, wanted, present)
     if found is None or (found != name and found in wanted):
-        absent = [one for one in wanted if match_name(one, present) is None] or [name]
+        absent = [one for one in wanted if match_training_name(one, wanted, present) is None] or [name]
         raise InvalidInputError(
             f"{place} lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent[:20]))}. "
             f"The model needs {', '.join(map(repr, wanted[:40]))}{' and more' * (len(wanted) > 40)}.",

@@ -1,6 +1,7 @@
 """Named, typed columns: what every reader produces and all learning consumes."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 from unicodedata import normalize
@@ -12,6 +13,7 @@ from gabp.errors import unknown
 from gabp.tables.names import LONGEST_NAME
 
 ColumnType = Literal["number", "text", "date"]
+_TRAIN = re.compile("(?<![sS])[tT]rain(ing)?")  # as in Xtrain, and not in strain
 
 
 def number_label(value: float) -> str:
@@ -42,6 +44,14 @@ def match_name(name: str, names: Iterable[str]) -> str | None:
     folded = _folded(name)
     alike = [other for other in names if _folded(other) == folded]
     return alike[0] if len(alike) == 1 else None
+
+
+def match_training_name(name: str, training: Collection[str], names: list[str]) -> str | None:
+    """One of the `training` columns among those of new rows. MATLAB scripts pair P_train with P_test."""
+    found = match_name(name, names)
+    if found is None and all(map(_TRAIN.search, training)):
+        return match_name(_TRAIN.sub("test", name), names)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
