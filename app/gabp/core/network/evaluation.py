@@ -16,6 +16,9 @@ from gabp.core.network.shape import Shape
 from gabp.core.parallel import slices, spread
 
 BLOCK_BYTES = 512 * 1024
+# Threads take turns with the interpreter between array operations, and a turn can cost as much as a short
+# operation. So a population's blocks, which threads share, are larger than is best for the cache.
+POPULATION_BLOCKS = 3
 # Fewer rows than this in a block starve the matrix product, however wide the network.
 MIN_BLOCK_ROWS = 128
 MAX_BLOCK_ROWS = 2048
@@ -31,7 +34,7 @@ def _blocks(shape: Shape, weights: Floats, rows: int, copies: int = 1) -> list[t
     cells = BLOCK_BYTES // (weights.itemsize * shape.units * copies)
     most_rows = MAX_BLOCK_ROWS if len(weights) > 1 else 4 * MAX_BLOCK_ROWS
     row_runs = slices(rows, min(max(cells, MIN_BLOCK_ROWS), most_rows))
-    member_runs = slices(len(weights), max(1, cells // max(1, row_runs[0].stop)))
+    member_runs = slices(len(weights), max(1, POPULATION_BLOCKS * cells // max(1, row_runs[0].stop)))
     return [(members, run) for run in row_runs for members in member_runs]
 
 
