@@ -8,14 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from gabp.core.parallel import available_cores
 from gabp.errors import GabpError
 from gabp.tables.options import DEFAULT_LIMITS, MEGABYTE, ReadLimits
 
 PREFIX = "GABP_"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def is_loopback(host: str) -> bool:
@@ -83,7 +80,7 @@ class ServiceSettings(BaseSettings):
     @property
     def job_slots(self) -> int:
         """Two at least by default, so that a long job does not hold up every other."""
-        return min(max(usable_cores(), 2), 8) if self.workers is None else self.workers
+        return min(max(available_cores(), 2), 8) if self.workers is None else self.workers
 
     def check_access(self) -> None:
         if self.token is None and not is_loopback(self.host):

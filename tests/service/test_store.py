@@ -194,7 +194,7 @@ def test_a_newer_checkpoint_fails_the_job_with_its_reason(store, monkeypatch):
 
 def test_a_lone_job_gets_every_core_and_others_share(store, monkeypatch):
     given, fit = [], runner.fit
-    monkeypatch.setattr(runner, "usable_cores", lambda: 8)
+    monkeypatch.setattr(runner, "available_cores", lambda: 8)
     monkeypatch.setattr(runner, "fit", lambda *a, **k: given.append(k["threads"]) or fit(*a, **k))
     store.settings = store.settings.model_copy(update={"workers": 4})
     for _ in range(5):

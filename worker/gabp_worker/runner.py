@@ -7,11 +7,12 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from gabp.core.parallel import available_cores
 from gabp.errors import GabpError
 from gabp.learning.fit import Outcome, fit
 from gabp.logs import log
 from gabp.model.file import model_to_bytes
-from gabp.settings import ServiceSettings, usable_cores
+from gabp.settings import ServiceSettings
 from gabp.spec.base import parse
 from gabp.spec.job import JobSpec
 from gabp.store import leases
@@ -101,7 +102,7 @@ class Runner:
         """This machine's cores, shared among its running jobs and those about to start."""
         running = count_running_here(connection)
         expected = min(running + count_queued(connection), self._settings.job_slots)
-        return max(1, usable_cores() // max(running, expected, 1))
+        return max(1, available_cores() // max(running, expected, 1))
 
     def _persist(self, write: Callable[[], None]) -> None:
         """A result is not given up because the database is away, unless the worker has to stop."""

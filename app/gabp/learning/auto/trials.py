@@ -104,7 +104,7 @@ class Trials:
             shape = Shape((len(inputs.source), *hidden, examples.targets.shape[1]), recipe.activation, output)
             trainer = self._trainer(recipe, shape, rows)
             # A network too large for Levenberg-Marquardt to finish within the budget is narrowed.
-            starved = recipe.trainer == "lm" and self._trainer(recipe, shape, rows).epochs < LM_EPOCHS[0]
+            starved = recipe.trainer == "lm" and trainer.epochs < LM_EPOCHS[0]
             if not starved or max(hidden) <= 2 or self.method.network.hidden or self.method.trainer.epochs:
                 return Design(
                     inputs,
