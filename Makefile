@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench pins
+.PHONY: run test lint bench messages pins
 
 # ARGS="--port 8080" passes options on.
 run: $(VENV)/.run
@@ -20,6 +20,10 @@ lint: $(VENV)/.test
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+# Adds new ids to the Chinese catalogue.
+messages: $(VENV)/.test
+	$(BIN)/python tests/support/catalogue.py
 
 # Needs uv.
 pins:

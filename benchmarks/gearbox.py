@@ -14,8 +14,8 @@ from scipy.special import expit
 from gabp.core.parallel import running
 from gabp.core.trainers.loop import train
 from gabp.examples import EXAMPLES
-from gabp.learning import network_method
 from gabp.learning.fit import fit
+from gabp.learning.methods import network
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.tables.read import read_table
@@ -33,7 +33,7 @@ def whole_job():
 
 def recorded_trainings():
     """How the search trains, and each generation's starts."""
-    with patch.object(network_method, "train", wraps=train) as recorder:
+    with patch.object(network, "train", wraps=train) as recorder:
         whole_job()
     trainings, broods = zip(*(call.args for call in recorder.call_args_list), strict=True)
     return trainings[0], broods

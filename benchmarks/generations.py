@@ -21,8 +21,8 @@ from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
 from gabp.learning.fit import fit
-from gabp.learning.monitor import Monitor
 from gabp.learning.plan import plan
+from gabp.learning.progress.monitor import Monitor
 from gabp.spec.job import JobRequest
 from gabp.tables.records import table_from_columns
 from measuring import geometric_mean, print_table, simulated

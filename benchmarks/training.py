@@ -15,14 +15,14 @@ import numpy as np
 from scipy.optimize import least_squares
 from sklearn.neural_network import MLPRegressor
 
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import losses
 from gabp.core.network.initial import fan_in_uniform
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running, slices
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Limits, Training, train
-from gabp.learning.assembly import build_trainer
+from gabp.learning.methods.architecture import build_trainer
 from gabp.spec.trainers import Adam, LevenbergMarquardt
 from measuring import print_table, race, simulated
 
@@ -37,13 +37,13 @@ def problem(rows, sizes, members, dtype=np.float64, activation="tanh"):
     features, target = simulated(rows, sizes[0])
     shape = Shape(sizes, activation)
     weights = fan_in_uniform(shape, members, np.random.default_rng(1)).astype(dtype)
-    return shape, weights, Samples(np.column_stack([features, np.ones(rows)]), target[:, None]).astype(dtype)
+    return shape, weights, Batch(np.column_stack([features, np.ones(rows)]), target[:, None]).astype(dtype)
 
 
 def fitness_problem(rows, sizes):
     """In the weight search's own layout."""
     shape, weights, samples = problem(rows, sizes, POPULATION, np.float32)
-    return shape, weights, Samples(np.asfortranarray(samples.inputs), samples.targets)
+    return shape, weights, Batch(np.asfortranarray(samples.inputs), samples.targets)
 
 
 def trained(spec, shape, weights, samples):

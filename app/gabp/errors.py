@@ -2,20 +2,25 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
-LISTED_CHOICES = 40
+from gabp.messages.message import Message, as_message, named, sentences
 
 
 class GabpError(Exception):
-    """Base of every error that gabp raises on purpose."""
+    """Base of every error that gabp raises on purpose. It takes a message, or an id and its values.
+
+    `field` is the dotted path of the setting at fault.
+    """
+
+    def __init__(self, message: str, field: str | None = None, /, **values: Any) -> None:
+        self.message, self.field = Message(message, **values) if values else message, field
+        self.reasons = {field or "": self.message}  # by setting, where several are at fault
+        super().__init__(self.message)
 
 
 class InvalidInputError(GabpError, ValueError):
-    """A file, setting or request cannot be used. `field` is the dotted path of the setting at fault."""
-
-    def __init__(self, message: str, field: str | None = None) -> None:
-        super().__init__(message)
-        self.field = field
+    """A file, setting or request cannot be used."""
 
 
 class TooLargeError(InvalidInputError):
@@ -29,9 +34,14 @@ class TrainingError(GabpError):
 def unknown(what: str, name: str, choices: Iterable[str], field: str | None = None) -> InvalidInputError:
     """The error for a name that is not among `choices`; it suggests the nearest and lists the rest."""
     valid = list(choices)
-    listed = ", ".join(repr(choice) for choice in valid[:LISTED_CHOICES])
-    if len(valid) > LISTED_CHOICES:
-        listed += f" and {len(valid) - LISTED_CHOICES} more"
     nearest = get_close_matches(name[:100], valid, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return InvalidInputError(f"Unknown {what} {name[:100]!r}.{hint} Valid: {listed or 'none'}.", field)
+    message = sentences(
+        Message(
+            "Unknown {what} {name!r}.",
+            what=as_message(what),
+            name=name[:100],
+        ),
+        Message("Did you mean {name!r}?", name=nearest[0]) if nearest else None,
+        Message("Valid: {names}.", names=named(valid) or Message("none")),
+    )
+    return InvalidInputError(message, field)

@@ -13,6 +13,7 @@ from gabp.core.parallel import available_cores
 from gabp.errors import InvalidInputError
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
+from gabp.messages.message import Message
 from gabp.model.prediction import Prediction
 from gabp.spec.base import parse
 from gabp.spec.job import MIN_TRAINING_ROWS, JobRequest, Task
@@ -73,7 +74,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, inputs: Sequence[Column], targets: Sequence[Column], task: Task, intervals: bool) -> Self:
         if (rows := len(inputs[0].values)) < MIN_TRAINING_ROWS:
-            raise InvalidInputError(f"Training needs {MIN_TRAINING_ROWS} samples, and got {rows} sample(s).")
+            raise InvalidInputError(
+                "Training needs {limit} samples, and got {rows} sample(s).",
+                limit=MIN_TRAINING_ROWS,
+                rows=rows,
+            )
         names = unique_names(column.name for column in (*inputs, *targets))[0]
         columns = zip((*inputs, *targets), names, strict=True)
         table = Table(tuple(replace(column, name=name) for column, name in columns))
@@ -151,8 +156,10 @@ class GABPRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         """The lower and the upper ends of the 90 % intervals."""
         values, radius = self.predict(X), self.model_.radius
         if radius is None:
-            reason = self.model_.interval_note if self.spec_.intervals else "Fit with intervals=True."
-            raise InvalidInputError(f"This model has no intervals. {reason}")
+            reason = (
+                self.model_.interval_note if self.spec_.intervals else Message("Fit with intervals=True.")
+            )
+            raise InvalidInputError("This model has no intervals. {reason}", reason=reason)
         return values - radius[0], values + radius[0]
 
 

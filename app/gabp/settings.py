@@ -85,8 +85,9 @@ class ServiceSettings(BaseSettings):
     def check_access(self) -> None:
         if self.token is None and not is_loopback(self.host):
             raise GabpError(
-                f"Listening on {self.host} would let anyone in. Set GABP_TOKEN to a long random secret, "
-                "or listen on 127.0.0.1."
+                "Listening on {host} would let anyone in. Set GABP_TOKEN to a long random secret, or "
+                "listen on 127.0.0.1.",
+                host=self.host,
             )
         if self.predict_token is not None and self.token in (None, self.predict_token):
             raise GabpError("GABP_PREDICT_TOKEN needs a different GABP_TOKEN beside it.")

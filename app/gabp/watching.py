@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from gabp.learning.monitor import Checkpoint, Epoch, Generation, Monitor, Progress
+from gabp.learning.progress.monitor import Checkpoint, Epoch, Generation, Monitor, Progress
 
 Show: TypeAlias = Callable[[str, float], None]  # what is being done, and the share of the whole that is done
 

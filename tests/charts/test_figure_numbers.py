@@ -8,9 +8,8 @@ from sklearn.metrics import confusion_matrix
 
 from gabp.charts import drawing
 from gabp.charts.accuracy import MOST_POINTS, MOST_SAMPLES, WORST_KEPT
-from gabp.charts.findings import findings
-from gabp.charts.language import words
-from gabp.charts.numbers import number
+from gabp.learning.evaluation.findings import findings
+from gabp.messages.numbers import number
 from gabp.tables.records import table_from_columns, table_to_rows
 from support.figure_cases import figures_by_name, results_of
 from support.learning import curve, rings, seasons
@@ -119,15 +118,15 @@ def test_the_plain_words_follow_the_best_baseline(large):
             "mean": test.model_copy(update={"rmse": test.rmse * 9}),
             "linear": test.model_copy(update={"rmse": test.rmse * ratio}),
         }
-        return findings(large.spec, large.report.model_copy(update={"baselines": baselines}), words("en"))
+        return findings(large.spec, large.report.model_copy(update={"baselines": baselines}))
 
     assert [found(ratio).tone for ratio in (4, 1.02, 0.5)] == ["good", "plain", "caution"]
-    assert "75% less error than the best simple baseline (linear model" in found(4).sentences[0]
+    assert "75% less error than the best simple baseline (Linear model" in found(4).sentences[0]
 
 
 def test_a_job_without_test_rows_says_so():
     job = results(curve(), split={"test_fraction": 0})
-    assert "no test error" in findings(job.spec, job.report, words("en")).headline
+    assert "no test error" in findings(job.spec, job.report).headline
     assert "training rows" in figures_by_name(job)["predicted"].caption
 
 

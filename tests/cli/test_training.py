@@ -142,7 +142,7 @@ def failing_training(monkeypatch):
         (f"{FIT} --rows link.csv", "is an input"),
         (f"{FIT} --out absent/model.gabp", "Cannot write absent/model.gabp"),
         (f"{FIT} --report .", "Cannot write ."),
-        (f"{FIT} --figures fuel.csv/figures", "Cannot write in"),
+        (f"{FIT} --figures fuel.csv/figures", "Cannot write"),
         (f"{FIT} --rows rows.xls", ".csv or .xlsx"),
         (f"{FIT} --out same --report ./same", "same name"),
         ("example fule", "Did you mean 'fuel'"),

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit, softmax
 
 from gabp.core.network import evaluation
+from gabp.core.network.batch import Batch
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
 from support.arrays import with_ones
@@ -34,7 +34,7 @@ FUNCTIONS = {
 def problem(shape, rows=7, members=3):
     rng = np.random.default_rng(0)
     targets = np.eye(shape.outputs)[rng.integers(shape.outputs, size=rows)]
-    return rng.normal(size=(members, shape.length)), Samples(
+    return rng.normal(size=(members, shape.length)), Batch(
         with_ones(rng.normal(size=(rows, shape.sizes[0]))), targets
     )
 
@@ -110,12 +110,12 @@ def test_members_can_have_their_own_rows():
     shape = Shape((3, 4, 2))
     weights, samples = problem(shape, rows=20)
     rows = np.random.default_rng(1).integers(20, size=(3, 12))
-    together = evaluation.errors_and_gradients(
-        shape, weights, Samples(samples.inputs, samples.targets, rows)
-    )[1]
+    together = evaluation.errors_and_gradients(shape, weights, Batch(samples.inputs, samples.targets, rows))[
+        1
+    ]
     for member, own in enumerate(rows):
         alone = evaluation.errors_and_gradients(
-            shape, weights[[member]], Samples(samples.inputs[own], samples.targets[own])
+            shape, weights[[member]], Batch(samples.inputs[own], samples.targets[own])
         )
         np.testing.assert_allclose(together[member], alone[1][0])
 

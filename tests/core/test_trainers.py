@@ -5,16 +5,16 @@ import pytest
 from scipy.optimize import least_squares
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import errors_and_gradients, losses, outputs
 from gabp.core.network.initial import fan_in_uniform
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Limits, Stop, Training, epochs, train
 from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
-from gabp.learning.assembly import build_trainer
+from gabp.learning.methods.architecture import build_trainer
 from gabp.spec import trainers
 from support.arrays import with_ones
 
@@ -33,7 +33,7 @@ ALL = [*EXACT, trainers.Adam(epochs=400, rate=0.03), trainers.Adam(epochs=400, r
 def wave(rows=80, noise=0.0, seed=0):
     rng = np.random.default_rng(seed)
     inputs = rng.uniform(-1, 1, (rows, 2))
-    return Samples(
+    return Batch(
         with_ones(inputs), np.sin(2 * inputs[:, :1]) + 0.3 * inputs[:, 1:] + rng.normal(0, noise, (rows, 1))
     )
 
@@ -74,7 +74,7 @@ def test_a_state_is_never_changed_by_later_epochs(spec):
 @pytest.mark.parametrize("ridge", [0.0, 0.3])
 def test_both_sides_give_the_textbook_step(shape, ridge):
     rng = np.random.default_rng(0)
-    samples = Samples(wave(5).inputs, np.eye(shape.outputs)[rng.integers(shape.outputs, size=5)])
+    samples = Batch(wave(5).inputs, np.eye(shape.outputs)[rng.integers(shape.outputs, size=5)])
     weights, mu = rng.normal(size=(3, shape.length)), np.array([0.01, 1.0])
     jacobian, members = linearise(shape, weights, *samples.block(slice(None))), np.array([0, 2])
     for side in (WeightSide, ResidualSide):
@@ -104,9 +104,7 @@ def test_the_bayesian_penalty_is_scikit_learns_on_a_linear_model():
     rng = np.random.default_rng(0)
     inputs = with_ones(rng.normal(size=(500, 4)))
     targets = inputs @ rng.normal(0, 0.1, (5, 1)) + rng.normal(size=(500, 1))
-    state = train(
-        *setup(trainers.LevenbergMarquardt(min_change=0), Samples(inputs, targets), Shape((4, 1)), 1)
-    )
+    state = train(*setup(trainers.LevenbergMarquardt(min_change=0), Batch(inputs, targets), Shape((4, 1)), 1))
     reference = BayesianRidge(fit_intercept=False, tol=1e-9).fit(inputs, targets[:, 0])
     assert state.at.memory["ridge"][0, 0] == pytest.approx(reference.lambda_ / reference.alpha_, rel=0.05)
     np.testing.assert_allclose(state.best_weights[0], reference.coef_, atol=1e-3)
@@ -116,7 +114,7 @@ def test_a_softmax_layer_is_logistic_regression():
     rng, shape = np.random.default_rng(0), Shape((2, 3), "linear", "softmax")
     inputs = rng.normal(size=(200, 2))
     labels = (inputs @ rng.normal(size=(2, 3)) + rng.gumbel(size=(200, 3))).argmax(axis=1)
-    samples = Samples(with_ones(inputs), np.eye(3)[labels])
+    samples = Batch(with_ones(inputs), np.eye(3)[labels])
     state = train(*setup(trainers.LevenbergMarquardt(bayesian=False), samples, shape, 1))
     expected = LogisticRegression(C=np.inf, tol=1e-9).fit(inputs, labels).predict_proba(inputs)
     np.testing.assert_allclose(outputs(shape, state.best_weights, samples)[0], expected, atol=1e-4)

@@ -12,7 +12,6 @@ import pytest
 from gabp.errors import GabpError, InvalidInputError
 from gabp.model.binding import raw_values
 from gabp.model.exports import EXPORTS, export, formats_for
-from gabp.model.inputs import to_features
 from support.export_cases import build_models, sample_rows
 
 MODELS = build_models()
@@ -49,7 +48,7 @@ def test_the_equations_give_the_models_numbers(name, read):
     else:
         rows = sample_rows(model.inputs)
         features, expected = (
-            to_features(model.inputs, raw_values(model.inputs, rows)),
+            model.features(raw_values(model.inputs, rows)),
             model.predict(rows).values,
         )
     equations = list(read(model))

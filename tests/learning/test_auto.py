@@ -3,10 +3,10 @@ import time
 import numpy as np
 import pytest
 
-from gabp.learning.auto.blending import Judge
-from gabp.learning.auto.recipes import GENES, SEEDS, chromosome
-from gabp.learning.auto.screening import telling
-from gabp.learning.features import Examples
+from gabp.learning.data.features import Dataset
+from gabp.learning.methods.auto.blending import Scorer
+from gabp.learning.methods.auto.recipes import GENES, SEEDS, chromosome
+from gabp.learning.methods.auto.screening import telling
 from support.learning import Recorder, curve, rings, run, seasons
 
 QUICK = {"method": "auto", "effort": "quick"}
@@ -95,7 +95,7 @@ def test_a_starting_recipe_survives_its_chromosome(seed):
 
 def test_the_blend_pairs_opposite_errors_and_ignores_a_bad_recipe():
     noise = np.random.default_rng(0).normal(size=(50, 1))
-    shares = Judge(np.zeros((50, 1)), np.ones(1)).shares(
+    shares = Scorer(np.zeros((50, 1)), np.ones(1)).shares(
         {"over": noise, "under": -3 * noise, "bad": noise + 9}, 5
     )
     assert shares == pytest.approx({"over": 0.75, "under": 0.25}, abs=0.03)
@@ -113,7 +113,7 @@ def test_it_finds_two_telling_inputs_among_hundreds():
 def test_screening_finds_nothing_in_noise():
     rng = np.random.default_rng(0)
     draws = [
-        Examples(rng.normal(size=(60, 50)), rng.normal(size=(60, 1)), False, np.arange(50)) for _ in range(40)
+        Dataset(rng.normal(size=(60, 50)), rng.normal(size=(60, 1)), False, np.arange(50)) for _ in range(40)
     ]
     assert sum(telling(examples).any() for examples in draws) <= 5
 

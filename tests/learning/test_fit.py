@@ -3,9 +3,9 @@ import pytest
 from sklearn import metrics
 
 from gabp.errors import GabpError, TrainingError
-from gabp.learning import checkpoints
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
+from gabp.learning.progress import checkpoints
 from gabp.model.file import model_to_bytes
 from gabp.spec.job import JobRequest
 from gabp.spec.methods import METHODS
@@ -63,9 +63,9 @@ def test_a_resumed_job_is_the_unbroken_one(method, rows):
 
 def test_a_newer_checkpoint_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "VERSION", 2)
+        patch.setattr(checkpoints, "VERSION", 99)
         data = checkpoints.pack({})
-    with pytest.raises(GabpError, match="version 2"):
+    with pytest.raises(GabpError, match="version 99"):
         run(curve(), resume=data)
 
 
@@ -146,7 +146,7 @@ def test_a_small_table_is_cross_validated_and_fitted_on_every_row():
     )
     every_row = run(curve(30), overrides=SHORT, split={"test_fraction": 0})
     assert every_row.report.metrics.test is None
-    assert np.array_equal(every_row.model.groups[0].weights, outcome.model.groups[0].weights)
+    assert np.array_equal(every_row.model.members[0].weights, outcome.model.members[0].weights)
     assert outcome.report.metrics.test.rmse > outcome.report.metrics.train.rmse
 
 

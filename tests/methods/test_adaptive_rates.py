@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.genetic import engine
-from gabp.core.genetic.crossover import arithmetic
-from gabp.core.genetic.mutation import sites_by_individual
-from gabp.core.genetic.shaping import inverse
+from gabp.core.search.genetic.crossover import arithmetic
+from gabp.core.search.genetic.mutation import sites_by_individual
+from gabp.core.search.genetic.shaping import inverse
 from gabp.errors import InvalidInputError
 from gabp.spec.overrides import resolve
 from support.method_cases import curved_table, generations_of, operators_of, run
@@ -65,8 +64,8 @@ def test_rates_are_probabilities(fitness):
 def test_a_pair_crosses_at_the_rate_of_its_better_parent(pair, rate):
     operators = operators_of("iaga-bp", population=6, elites=0)
     operators = replace(operators, selection=lambda fitness, due, rng: np.tile(pair, 3))
-    state = replace(generations_of(operators)[0], losses=1 / FITNESS)
-    assert engine.ask(operators, state, np.random.default_rng(0)).crossover_rate == pytest.approx(rate, 1e-3)
+    state = replace(generations_of(operators)[0].population, losses=1 / FITNESS)
+    assert operators.ask(state, 0, np.random.default_rng(0))[0].crossover_rate == pytest.approx(rate, 1e-3)
 
 
 @pytest.mark.parametrize("fitness", POPULATIONS)
@@ -76,7 +75,7 @@ def test_rates_and_points_step_down_at_the_stage_borders_only(fitness):
     assert list(np.flatnonzero(steps.any(axis=1)) + 1) == [50, 100, 150]
     assert (steps[[49, 99, 149]] < 0).all()
     assert [history[at].points for at in (0, 50, 100, 150)] == [6, 4, 3, 1]
-    assert IAGA(fitness, 199, 200, 1).points == 1
+    assert IAGA(fitness, 199, 200, 1).mutation_points == 1
 
 
 def test_the_best_individual_breeds_under_iaga_but_not_under_aga():
@@ -105,7 +104,7 @@ def test_the_mutation_rate_is_for_each_individual():
 
 
 def test_a_tenth_of_the_genes_mutate_by_default():
-    assert operators_of("iaga-bp", length=55).points == 6
+    assert operators_of("iaga-bp", length=55).mutation_points == 6
 
 
 @pytest.mark.parametrize("weight", [0.7, 0.5, None])
@@ -124,37 +123,43 @@ def test_arithmetic_children_keep_the_sum_and_lie_between_their_parents(weight):
 def test_the_elite_passes_on_unchanged_in_a_population_of_constant_size_and_bounds(method):
     states = generations_of(operators_of(method, population=15, generations=40))
     for before, after in pairwise(states):
-        assert after.genes.shape == (15, 30) and np.abs(after.genes).max() <= 1
-        assert (after.genes == before.genes[before.losses.argmin()]).all(axis=1).any()
-        assert after.losses.min() <= before.losses.min()
+        assert after.population.genes.shape == (15, 30) and np.abs(after.population.genes).max() <= 1
+        assert (
+            (after.population.genes == before.population.genes[before.population.losses.argmin()])
+            .all(axis=1)
+            .any()
+        )
+        assert after.population.losses.min() <= before.population.losses.min()
     assert states[-1].best_loss < 0.7 * states[0].best_loss
 
 
 def test_a_child_mutates_at_the_rate_of_the_parent_in_its_slot():
     operators = operators_of("iaga-bp", population=6, elites=0)
     operators = replace(operators, selection=lambda fitness, due, rng: np.array([5, 5, 5, 5, 0, 0]))
-    state = replace(generations_of(operators)[0], losses=1 / FITNESS)
-    brood = engine.ask(operators, state, np.random.default_rng(0))
+    state = replace(generations_of(operators)[0].population, losses=1 / FITNESS)
+    brood = operators.ask(state, 0, np.random.default_rng(0))[0]
     assert brood.mutation_rate == pytest.approx((4 * 0.25 + 2 * 0.5) / 6)
 
 
 def test_fitness_falls_as_the_error_rises_and_has_a_floor_and_a_zero():
-    assert_allclose(inverse(np.array([0, 1e-20, 0.5, 4, np.inf])), [1e12, 1e12, 2, 0.25, 0])
+    assert_allclose(inverse(np.array([0, 1e-20, 0.5, 4, np.inf]), 0), [1e12, 1e12, 2, 0.25, 0])
 
 
 @pytest.mark.parametrize("method", ["aga-bp", "iaga-bp"])
 def test_the_constant_over_the_error_has_no_effect(method):
     operators = operators_of(method, generations=20)
-    scaled = replace(operators, shaping=lambda losses, generation: 1024 * inverse(losses))
-    assert_array_equal(generations_of(operators)[-1].genes, generations_of(scaled)[-1].genes)
+    scaled = replace(operators, shaping=lambda losses, generation: 1024 * inverse(losses, 0))
+    assert_array_equal(
+        generations_of(operators)[-1].population.genes, generations_of(scaled)[-1].population.genes
+    )
 
 
 @pytest.mark.parametrize("method", ["aga-bp", "iaga-bp", "two-stage-ga-bp", "binary-ga-bp"])
 def test_a_population_with_no_finite_error_goes_on(method):
     operators = operators_of(method, generations=4)
     states = generations_of(operators, lambda genes: np.full(len(genes), np.nan))
-    assert np.isinf(states[-1].losses).all() and states[-1].mean_fitnesses[-1] == 0
-    assert len(np.unique(states[1].genes, axis=0)) > operators.population / 3
+    assert np.isinf(states[-1].population.losses).all() and states[-1].mean_fitnesses[-1] == 0
+    assert len(np.unique(states[1].population.genes, axis=0)) > operators.population / 3
 
 
 @pytest.mark.parametrize(

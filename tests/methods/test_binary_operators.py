@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.genetic import engine
-from gabp.core.genetic.coding import BinaryCoding
-from gabp.core.genetic.selection import roulette, universal_sampling
-from gabp.core.genetic.shaping import rank
+from gabp.core.search.genetic.algorithm import Individuals
+from gabp.core.search.genetic.coding import BinaryCoding
+from gabp.core.search.genetic.selection import roulette, universal_sampling
+from gabp.core.search.genetic.shaping import rank
+from gabp.core.search.loop import Search
 from support.method_cases import generations_of, operators_of
 
 METHOD = "binary-ga-bp"
@@ -21,8 +22,8 @@ def bits(*strings):
 
 
 def breed(operators, genes, seed=0):
-    state = engine.tell(operators, None, engine.first_brood(genes), np.ones(len(genes)))
-    return engine.ask(operators, state, np.random.default_rng(seed))
+    state = operators.tell(Individuals.unscored(genes), np.ones(len(genes)))
+    return operators.ask(state, 0, np.random.default_rng(seed))[0]
 
 
 def test_the_first_population_is_5920_fair_bits_each():
@@ -31,7 +32,7 @@ def test_the_first_population_is_5920_fair_bits_each():
 
 
 def test_gray_vectors():
-    decoded = OPERATORS.coding.decode(bits("0000000000" + "1000000000" + "1111111111"))
+    decoded = operators_of(METHOD, length=3).coding.decode(bits("0000000000" + "1000000000" + "1111111111"))
     assert_allclose(decoded, [[-0.5, 0.5, 0.166667]], atol=1e-6)
 
 
@@ -57,10 +58,9 @@ def test_ranks_are_linear_and_sum_to_the_population(pressure):
 
 
 def test_nan_ranks_worst():
-    state = engine.tell(
-        OPERATORS, None, engine.first_brood(bits("0", "0", "0")), np.array([5, np.nan, 1e300])
-    )
-    assert_allclose(OPERATORS.shaping(state.losses, 0), [2, 0, 1])
+    genes = bits("0", "0", "0")
+    state = Search(OPERATORS, 1).told(None, Individuals.unscored(genes), genes, np.array([5, np.nan, 1e300]))
+    assert_allclose(OPERATORS.shaping(state.population.losses, 0), [2, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,10 @@ def test_children_replace_the_worst_parents_even_when_they_are_worse(gap, surviv
     scores = iter([np.arange(40.0, 0, -1), np.full(40 - survivors, 99.0)])
     operators = operators_of(METHOD, length=592, generations=1, generation_gap=gap)
     first, second = generations_of(operators, lambda genes: next(scores))
-    assert sorted(second.losses) == [1, 2][:survivors] + [99] * (40 - survivors)
-    assert_array_equal(second.genes[second.losses < 99], first.genes[::-1][:survivors])
+    assert sorted(second.population.losses) == [1, 2][:survivors] + [99] * (40 - survivors)
+    assert_array_equal(
+        second.population.genes[second.population.losses < 99], first.population.genes[::-1][:survivors]
+    )
     assert second.best_loss == 1
 
 

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.genetic import engine
-from gabp.core.genetic.crossover import CROSSOVERS
-from gabp.core.genetic.mutation import MUTATIONS, SITES
-from gabp.core.genetic.rates import RATES
-from gabp.core.genetic.selection import SELECTIONS
-from gabp.core.genetic.shaping import SHAPINGS
-from gabp.core.genetic.stopping import STOPS
+from gabp.core.search.genetic.crossover import CROSSOVERS
+from gabp.core.search.genetic.mutation import MUTATIONS, SITES
+from gabp.core.search.genetic.rates import RATES
+from gabp.core.search.genetic.selection import SELECTIONS
+from gabp.core.search.genetic.shaping import SHAPINGS
+from gabp.core.search.stopping import STOPS
 from gabp.errors import InvalidInputError
 from gabp.spec.methods import METHODS, NetworkMethod
 from gabp.spec.trainers import Trainer
@@ -52,10 +51,10 @@ def test_every_combination_of_operators_evolves(variation):
     for pressure in PRESSURES:
         operators = operators_of("ga-bp", 5, population=9, generations=4, **variation, **pressure)
         states = generations_of(operators)
-        genes = operators.coding.decode(states[-1].genes)
+        genes = operators.coding.decode(states[-1].population.genes)
         assert genes.shape == (9, 5) and np.abs(genes).max() <= 1, pressure
-        assert_allclose(states[-1].losses, sphere(genes), rtol=1e-6, err_msg=str(pressure))
-        assert states[-1].losses.min() <= states[0].losses.min(), pressure
+        assert_allclose(states[-1].population.losses, sphere(genes), rtol=1e-6, err_msg=str(pressure))
+        assert states[-1].population.losses.min() <= states[0].population.losses.min(), pressure
 
 
 @pytest.mark.parametrize("search", ["weight_search", "hyper_search"])
@@ -110,7 +109,7 @@ def test_test_rows_reach_neither_the_search_nor_the_training(method):
         for table in (TABLE, spoiled)
     )
     assert clean_trace.generations == other_trace.generations
-    assert_array_equal(clean.model.groups[0].weights, other.model.groups[0].weights)
+    assert_array_equal(clean.model.members[0].weights, other.model.members[0].weights)
     assert clean.report.metrics.test.rmse != other.report.metrics.test.rmse
 
 
@@ -136,8 +135,8 @@ def test_a_trace_shows_iagas_four_stages_and_agas_moving_rates():
 def test_diversity_is_the_genes_spread_and_falls_to_nothing_without_mutation():
     operators = operators_of("ga-bp", generations=3, low=-2, high=3)
     state = generations_of(operators)[-1]
-    assert engine.diversity(state, operators.coding) == pytest.approx(
-        state.genes.var(axis=0).mean() ** 0.5 / 5, 1e-4
+    assert operators.survey(state.population).diversity == pytest.approx(
+        state.population.genes.var(axis=0).mean() ** 0.5 / 5, 1e-4
     )
     trace = trace_of("ga-bp", rates={"crossover": 0, "mutation": 0})
     assert trace[0].diversity == pytest.approx(12**-0.5, rel=0.06) and trace[-1].diversity == 0

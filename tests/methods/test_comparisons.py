@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gabp.errors import InvalidInputError, TrainingError
-from gabp.learning.cases import assemble
 from gabp.learning.comparison import (
     ComparisonResults,
     RunResult,
@@ -16,6 +15,7 @@ from gabp.learning.comparison import (
     planning,
     summarise_comparison,
 )
+from gabp.learning.data.partition import partition_rows
 from gabp.learning.fit import fit
 from gabp.spec.base import parse
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
@@ -96,7 +96,7 @@ def test_effort_reaches_auto_alone():
 
 def test_arms_share_each_repeats_test_rows_even_under_another_seed_and_repeats_differ():
     comparison = planned(methods=["ga-bp", {"method": "ga-bp", "seed_offset": 100}], seed=MAX_SEED)
-    rows = {(run.repeat, *assemble(TABLE, run.plan.spec).test) for run in comparison.runs}
+    rows = {(run.repeat, *partition_rows(TABLE, run.plan.spec).test) for run in comparison.runs}
     assert len(rows) == len({test[1:] for test in rows}) == 3
     assert [run.plan.spec.seed for run in comparison.runs if run.arm == "ga-bp"] == [MAX_SEED, 0, 1]
     assert [run.plan.spec.seed for run in comparison.runs if run.arm == "ga-bp (2)"] == [99, 100, 101]

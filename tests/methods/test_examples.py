@@ -33,7 +33,7 @@ def test_importing_them_loads_no_numerical_library():
 @pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
 def test_simulated_data_is_labelled_and_is_what_its_generator_writes(example):
     simulated = example.filename in SIMULATED
-    assert ("simulated" in example.title) == ("仿真" in example.title_zh) == simulated
+    assert ("simulated" in example.title) == ("仿真" in example.described["title_zh"]) == simulated
     assert not simulated or example.data().decode().splitlines() == SIMULATED[example.filename]()
 
 

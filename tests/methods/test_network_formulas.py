@@ -39,7 +39,7 @@ def test_minmax_scaling_is_fitted_on_training_rows_and_does_not_clip(low, high):
     table = table_of(a=[2, 4, 10, 6, 18], constant=[7] * 5, y=[1.5, 2, 4, 3, 9])
     overrides = {"scaling": {"low": low, "high": high}}
     model = run(table, method="bp", inputs=["a", "constant"], split={"last": 1}, overrides=overrides)[0].model
-    scaled = model.groups[0].encoding.encode(np.array([[2.0, 7], [10, 7], [4, 7], [18, 100]]), np.float64)
+    scaled = model.members[0].encoding.encode(np.array([[2.0, 7], [10, 7], [4, 7], [18, 100]]), np.float64)
     assert_allclose(scaled[:, 0], low + (high - low) * np.array([0, 1, 0.25, 2]))
     assert_allclose(scaled[:, 1], (low + high) / 2)
     assert not model.predict([{"a": 10, "constant": 7}]).warnings

@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.genetic import crossover, engine, mutation
-from gabp.core.genetic.coding import RealCoding
-from gabp.core.genetic.selection import expected_value
+from gabp.core.search.genetic import crossover, mutation
+from gabp.core.search.genetic.coding import RealCoding
+from gabp.core.search.genetic.selection import expected_value
 from gabp.errors import InvalidInputError
-from gabp.learning.cases import assemble
-from gabp.learning.features import lay_out, learn_inputs
+from gabp.learning.data.features import lay_out, learn_inputs
+from gabp.learning.data.partition import partition_rows
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.spec.overrides import resolve
-from support.method_cases import curved_table, generations_of, operators_of, run, table_of
+from support.method_cases import curved_table, generations_of, operators_of, run, table_of, weight_search
 
 METHOD = "two-stage-ga-bp"
-OPERATORS = operators_of(METHOD)
+SEARCH = weight_search(METHOD)
+OPERATORS = SEARCH.optimiser
 CODING = RealCoding(1, -1.0, 3.0)
 SHORT = {
     "hyper_search": {"population": 4, "generations": 2, "epochs": 10},
@@ -43,7 +44,7 @@ def test_the_stated_settings():
 def test_52_values_and_a_window_of_9_give_38_training_and_5_test_samples():
     table = series()
     spec = plan(table, JobRequest(target="y", method="bp", window=9, split={"last": 5})).spec
-    cases, values = assemble(table, spec), table.column("y").values
+    cases, values = partition_rows(table, spec), table.column("y").values
     inputs = learn_inputs(cases, spec, cases.train)
     train, test = (
         lay_out(cases, spec, rows, inputs, (), 9).narrowed(9) for rows in (cases.train, cases.test)
@@ -73,7 +74,7 @@ def test_the_whole_series_is_scaled_to_a_tenth_and_nine_tenths_by_the_training_y
     table = series()
     values = table.column("y").values
     values[-1] = 5000
-    group = run(table, method=METHOD, window=4, split={"last": 5}, overrides=SHORT)[0].model.groups[0]
+    group = run(table, method=METHOD, window=4, split={"last": 5}, overrides=SHORT)[0].model.members[0]
     ends = np.array([[values[:47].min()], [values[:47].max()]])
     assert_allclose(group.encoding.encode(ends.repeat(4, axis=1), np.float64)[:, :4], [[0.1] * 4, [0.9] * 4])
     assert_allclose(group.target_scale.apply(ends.copy(), ends.repeat(4, axis=1)), [[0.1], [0.9]])
@@ -189,12 +190,12 @@ def test_all_six_operators_are_drawn_about_equally_and_a_mutation_changes_one_ge
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e9])
 def test_the_stop_needs_ten_generations_of_a_settled_mean_on_any_scale(scale):
     wobble = np.resize([1, -1], 10)
-    assert OPERATORS.stop([], list(scale * (1 + 0.9e-4 * wobble))) == "stable_mean"
-    assert OPERATORS.stop([], list(scale * (1 + 1.1e-4 * wobble))) is None
-    assert OPERATORS.stop([], [scale] * 9) is None
+    assert SEARCH.stop([], list(scale * (1 + 0.9e-4 * wobble))) == "stable_mean"
+    assert SEARCH.stop([], list(scale * (1 + 1.1e-4 * wobble))) is None
+    assert SEARCH.stop([], [scale] * 9) is None
 
 
 def test_the_stop_looks_at_raw_fitness_whose_mean_moves():
-    settled = generations_of(OPERATORS, lambda genes: np.ones(len(genes)))[-1]
-    assert (settled.generation, engine.stop_reason(OPERATORS, settled)) == (9, "stable_mean")
-    assert generations_of(operators_of(METHOD, generations=30))[-1].generation == 30
+    settled = generations_of(SEARCH, lambda genes: np.ones(len(genes)))[-1]
+    assert (settled.generation, SEARCH.stop_reason(settled)) == (9, "stable_mean")
+    assert generations_of(weight_search(METHOD, generations=30))[-1].generation == 30

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gabp.learning import network_method
-from gabp.learning.assembly import build_operators
+from gabp.core.search.space import Box
+from gabp.learning.methods import network
+from gabp.learning.methods.architecture import search_of
 from gabp.spec.overrides import resolve
 from support.method_cases import curved_table, run
 
@@ -30,17 +31,17 @@ def test_the_stated_settings():
     ],
 )
 def test_the_search_stops_after_five_small_changes_in_a_row(best, stops):
-    assert bool(build_operators(METHOD.hyper_search, 1, 0, 1).stop(best, [])) == stops
+    assert bool(search_of(METHOD.hyper_search, Box(1)).stop(best, [])) == stops
 
 
 def test_rates_are_spread_on_a_log_scale_and_train_from_the_same_weights(monkeypatch):
-    batches, train = [], network_method.train
+    batches, train = [], network.train
 
     def recording(training, starts):
         batches.append((np.atleast_1d(training.trainer.rate), starts))
         return train(training, starts)
 
-    monkeypatch.setattr(network_method, "train", recording)
+    monkeypatch.setattr(network, "train", recording)
     report = run(curved_table(), method="rate-ga-bp", overrides={"trainer": {"epochs": 20}})[0].report
     assert (np.histogram(batches[0][0], [1e-3, 1e-2, 1e-1, 1])[0] >= 5).all()
     starts = np.concatenate([starts for _, starts in batches])

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gabp.core.network.samples import Samples
+from gabp.core.network.batch import Batch
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
 from gabp.core.trainers import levenberg_marquardt, loop, normal_equations
 from gabp.errors import TrainingError
-from gabp.learning.assembly import Design
+from gabp.learning.methods.architecture import Architecture
 from gabp.spec.overrides import resolve
 from support.arrays import with_ones
 from support.method_cases import curved_table, run
@@ -26,7 +26,7 @@ def samples_of(rows, seed=0):
     rng = np.random.default_rng(seed)
     inputs = rng.uniform(-1, 1, (rows, 3))
     targets = 0.5 + 0.3 * np.sin(2 * inputs[:, :2] + inputs[:, 2:]) + rng.normal(0, 0.05, (rows, 2))
-    return Samples(with_ones(inputs), targets)
+    return Batch(with_ones(inputs), targets)
 
 
 def errors(weights, samples):
@@ -46,7 +46,7 @@ def squared(weights, samples):
 
 def training_of(samples, validation=None, **trainer):
     spec = resolve("bp", {"trainer": trainer}).trainer
-    return Design(None, None, SHAPE, spec).training(samples, Stream(0), validation)
+    return Architecture(None, None, SHAPE, spec).training(samples, Stream(0), validation)
 
 
 def states_of(samples, validation=None, **trainer):

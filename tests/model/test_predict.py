@@ -96,7 +96,7 @@ def test_other_files_are_refused(model):
     for bad, said in [
         (b"[1]", "not a gabp"),
         (data[:-9], "cut short"),
-        (data.replace(b'"version":1', b'"version":2'), "Upgrade"),
+        (data.replace(b'"version":', b'"version":99'), "Upgrade"),
     ]:
         with pytest.raises(InvalidInputError, match=said):
             model_from_bytes(bad)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gabp import GABPClassifier, GABPRegressor
+from gabp.design.optimize import optimize
 from gabp.errors import InvalidInputError
-from gabp.model.optimize import optimize
 from gabp.spec.base import parse
 from gabp.spec.optimize import OptimizeRequest
 

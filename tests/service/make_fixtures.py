@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from gabp.learning import checkpoints
+from gabp.learning.progress import checkpoints
 from gabp.model import file as model_file
 from gabp.settings import ServiceSettings
 from gabp.store import leases

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from gabp.dispatch.broker import QUEUE, TASK, celery_application
 from gabp.settings import ServiceSettings
 from gabp.store import records
-from gabp.store.broker import QUEUE, TASK, celery_application
 from gabp.store.database import Database
 from gabp.store.schema import jobs
 from support.processes import is_running, wait_for

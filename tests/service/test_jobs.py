@@ -6,8 +6,8 @@ from dataclasses import asdict
 import pytest
 
 from gabp.learning.fit import fit
-from gabp.learning.monitor import Monitor
 from gabp.learning.plan import plan
+from gabp.learning.progress.monitor import Monitor
 from gabp.model.file import model_to_bytes
 from gabp.spec.job import MAX_SEED, JobRequest
 from gabp.spec.methods import METHODS
@@ -125,12 +125,12 @@ def test_retried_submissions_make_one_job(server):
         ({"target": "yy"}, "target", "'a', 'b', 'y'"),
         ({"method": "gabp"}, "method", "Did you mean 'ga-bp'"),
         ({"metod": "bp"}, None, "Did you mean 'method'"),
-        ({"overrides": {"trainer": {"epochs": -1}}}, "overrides.trainer.epochs", "greater than"),
+        ({"overrides": {"trainer": {"epochs": -1}}}, "overrides.trainer.epochs", "at least"),
         ({"overrides": {"trainer": {"kind": "sgd"}}}, "overrides.trainer.kind", "'lm'"),
         ({"split": {"test_fraction": 2}}, "split.test_fraction", "0.9"),
         ({"split": {"test_dataset_id": "none"}}, "split.test_dataset_id", "no dataset 'none'"),
         ({"dataset_id": "none"}, "dataset_id", "no dataset 'none'"),
-        ({"seed": 2**53}, "seed", "less than"),
+        ({"seed": 2**53}, "seed", "at most"),
     ],
 )
 def test_a_bad_job_is_refused_at_submission(embedded, changes, field, said):

@@ -8,8 +8,9 @@ import time
 import psutil
 import pytest
 
-from gabp.api.bodies import MAX_DEPTH, parse_json
+from gabp.api.bodies import parse_json
 from gabp.errors import InvalidInputError
+from gabp.services.json_limits import MAX_DEPTH
 from support.server import Server
 from support.service_cases import QUICK, curve_csv, searching, wide_csv
 

@@ -117,7 +117,7 @@ def test_a_model_moves_to_another_server(embedded, server, models):
         for host, id in ((embedded, models["classes"]), (server, imported["id"]))
     )
     assert here["probabilities"] == there["probabilities"]
-    newer = server.http.post("/v1/models", files={"file": file.replace(b'"version":1', b'"version":99')})
+    newer = server.http.post("/v1/models", files={"file": file.replace(b'"version":', b'"version":99')})
     assert (newer.status_code, "Upgrade" in newer.json()["detail"]) == (422, True)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select, update
 
-from gabp.learning import checkpoints
-from gabp.learning.monitor import Checkpoint, Epoch
+from gabp.dispatch import supervisor
 from gabp.learning.plan import plan
+from gabp.learning.progress import checkpoints
+from gabp.learning.progress.monitor import Checkpoint, Epoch
 from gabp.settings import ServiceSettings
 from gabp.spec.job import JobRequest
-from gabp.store import comparisons, datasets, leases, records, schema, supervisor, traces
+from gabp.store import comparisons, datasets, leases, records, schema, traces
 from gabp.store import database as database_module
 from gabp.store.database import Database
 from gabp.store.errors import UnavailableError
@@ -23,6 +24,7 @@ from gabp.store.leases import LeaseLostError
 from gabp.store.migrations import migrate
 from gabp.tables.read import read_table
 from gabp.tables.storage import table_to_bytes
+from gabp.tables.summary import summarise
 from gabp_worker import runner
 from support.processes import wait_for
 from support.service_cases import QUICK, curve_csv
@@ -35,7 +37,7 @@ DESCRIBED = {
     "rows": 0,
     "column_count": 0,
     "options": {},
-    "summary": {},
+    "summary": summarise(TABLE),
 }
 
 
@@ -130,7 +132,7 @@ def test_only_crashes_without_progress_count(store, fractions, status):
 def test_a_single_job_passes_a_comparison_and_comparisons_take_turns(store):
     def compare(arm):
         runs = [job_values(store.dataset, store.plan, arm=arm, repeat=repeat) for repeat in range(3)]
-        store.write(comparisons.add_comparison, store.dataset, {}, runs, None, 1000)
+        store.write(comparisons.add_comparison, store.dataset, store.plan.spec, runs, None, 1000)
 
     compare("first")
     compare("second")

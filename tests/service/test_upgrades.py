@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import MetaData, create_engine, insert, select
 
+from gabp.learning.progress import checkpoints
 from gabp.model.file import load_model
 from gabp.model.predict import predict
 from gabp.settings import ServiceSettings
@@ -31,7 +32,7 @@ def nearly(value):
         return {name: nearly(item) for name, item in value.items()}
     if isinstance(value, list):
         return [nearly(item) for item in value]
-    return pytest.approx(value, rel=1e-6, abs=1e-9) if isinstance(value, float) else value
+    return pytest.approx(value, rel=1e-8, abs=1e-12) if isinstance(value, float) else value
 
 
 def copy_to_postgresql(file, url):
@@ -65,9 +66,7 @@ def test_a_model_file_gives_its_old_predictions(release):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_a_database_opens_and_its_jobs_go_on_from_their_checkpoints(
-    release, kind, request, tmp_path, monkeypatch
-):
+def test_a_database_opens_and_its_jobs_go_on(release, kind, request, tmp_path, monkeypatch):
     folder, expected = release
     (tmp_path / "gabp.db").write_bytes(gzip.decompress((folder / "gabp.db.gz").read_bytes()))
     url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
@@ -97,9 +96,11 @@ def test_a_database_opens_and_its_jobs_go_on_from_their_checkpoints(
         settings = ServiceSettings(**server.settings)
         with closing(Database(settings)) as database:
             runner.Runner(settings, database, lambda: False).run_queued_jobs()
-        assert min(computed) > 0
+        afresh = f"checkpoint-{checkpoints.VERSION}" not in folder.name
+        assert (min(computed) == 0) == afresh
         for id in expected["unfinished"]:
             job, trace = server.get(f"/v1/jobs/{id}"), server.get(f"/v1/jobs/{id}/generations")["items"]
             assert job["status"] == "succeeded", job["error"]
+            assert (runner.STARTED_AFRESH in job["notes"]) == afresh
             assert job["metrics"]["test"]["r2"] > 0.9
             assert [row["index"] for row in trace] == list(range(len(trace)))

@@ -4,9 +4,11 @@ import numpy as np
 
 from gabp.core.network.shape import Shape
 from gabp.model.calendar import Calendar
-from gabp.model.ensemble import Encoding, Group, Scale
+from gabp.model.content import Series
 from gabp.model.inputs import Input
-from gabp.model.model import Model, Series
+from gabp.model.members import Networks
+from gabp.model.model import Model
+from gabp.model.scale import Encoding, Scale
 
 TARGETS = ('强度 "MPa"\n%{', "=y'); error('run")
 CATEGORIES = ("A", "None", 'it\'s "b" \\n', "{{ 1 }}\n%}", "钢")
@@ -31,7 +33,7 @@ def scale_parts(rng, count, anchors, elaborate):
 
     return {
         "anchor": some(rng.choice(anchors, count), -1),
-        "knee": some(rng.uniform(0.5, 3, count), 0.0),
+        "cofactor": some(rng.uniform(0.5, 3, count), 0.0),
         "offset": rng.normal(size=count),
         "scale": rng.uniform(0.5, 2, count),
         "low": some(-0.5, -np.inf),
@@ -47,10 +49,10 @@ def group(
     source = np.arange(entries or len(is_date)) % len(is_date)
     anchors = np.flatnonzero(~is_date)
     parts = scale_parts(rng, len(source), anchors, bool(entries))
-    parts["offset"] += 18_000 * (is_date[source] & (parts["knee"] == 0))
+    parts["offset"] += 18_000 * (is_date[source] & (parts["cofactor"] == 0))
     sizes = (len(source), *hidden, outputs)
     weights = rng.normal(size=(members, Shape(sizes).length)) / np.sqrt(max(sizes))
-    return Group(
+    return Networks(
         encoding=Encoding(source=source, **parts),
         target_scale=None if classes else Scale(**scale_parts(rng, outputs, anchors, bool(entries))),
         sizes=sizes,
@@ -99,7 +101,7 @@ def build_models():
     lagged = (*numbers(*TARGETS), *(part.model_copy(update={"flags_gaps": False}) for part in INPUTS))
 
     def model(task, inputs, groups, targets=TARGETS[:1], **more):
-        return Model(task=task, method="bp", targets=targets, inputs=inputs, groups=groups, **more)
+        return Model(task=task, method="bp", targets=targets, inputs=inputs, members=groups, **more)
 
     def forecaster(inputs, targets, window, groups):
         radius = rng.random((3, len(targets)))

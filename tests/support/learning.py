@@ -3,8 +3,8 @@
 import numpy as np
 
 from gabp.learning.fit import fit
-from gabp.learning.monitor import Monitor
 from gabp.learning.plan import plan
+from gabp.learning.progress.monitor import Monitor
 from gabp.spec.job import JobRequest
 from gabp.tables.records import table_from_columns
 

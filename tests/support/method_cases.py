@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from gabp.core.genetic import engine
 from gabp.core.randomness import Stream
-from gabp.learning.assembly import build_operators
+from gabp.core.search.loop import Search
+from gabp.core.search.space import Box
 from gabp.learning.fit import fit
-from gabp.learning.monitor import Monitor
+from gabp.learning.methods.architecture import search_of
 from gabp.learning.plan import plan
+from gabp.learning.progress.monitor import Monitor
 from gabp.spec.job import JobRequest
 from gabp.spec.overrides import resolve
 from gabp.tables.table import Column, Table
@@ -41,15 +42,21 @@ def run(table, **request):
     return fit(table, planned.spec, notes=planned.notes, monitor=trace, threads=1), trace
 
 
-def operators_of(method, length=30, **search):
-    """The weight search of a method, as a job would build it."""
+def weight_search(method, length=30, **search):
+    """As a job would build it."""
     spec = resolve(method, {"weight_search": search}).weight_search
-    return build_operators(spec, length, spec.low, spec.high)
+    return search_of(spec, Box(length, spec.low, spec.high))
+
+
+def operators_of(method, length=30, **search):
+    return weight_search(method, length, **search).optimiser
 
 
 def sphere(genes):
     return np.square(genes - 0.25).sum(axis=1)
 
 
-def generations_of(operators, objective=sphere, seed=0):
-    return list(engine.evolve(operators, objective, Stream(seed)))
+def generations_of(search, objective=sphere, seed=0):
+    """Of a search, or of a GA with no early stop."""
+    search = search if isinstance(search, Search) else Search(search, search.generations)
+    return list(search.run(objective, Stream(seed)))

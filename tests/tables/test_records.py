@@ -111,7 +111,7 @@ def test_the_first_storage_format_stays_readable():
     assert table_to_rows(table_from_bytes(data)) == [{"k": "b", "x": 1.5, "d": "1970-01-02"}]
     for bad, message in (
         (data[:-1], "damaged"),
-        (data.replace(b'n": 1', b'n": 2'), "later release"),
+        (data.replace(b'n": 1', b'n": 9'), "Upgrade"),
         (b"", "not"),
     ):
         with pytest.raises(InvalidInputError, match=message):

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 from support.awkward_text import CLASSES, FILENAME, INPUTS, TARGET, awkward_csv, awkward_question
 from support.browser import drawn_figures, press, visit
-from support.phrases import CHINESE
 from support.service_cases import QUICK, wide_csv
 
 PHONE = {"width": 360, "height": 740}
@@ -57,7 +56,9 @@ def test_names_stay_text_and_each_page_fits_a_phone(browser, site, pages, locale
             assert [name for name in names if name not in text] == [], address
             assert page.locator(INJECTED).count() == 0, address
             assert page.locator("html").get_attribute("lang") == tag
-            assert bool(CHINESE.search(page.locator("nav").first.inner_text())) == (tag != "en"), address
+            assert bool(re.search(r"[\u4e00-\u9fff]", page.locator("nav").first.inner_text())) == (
+                tag != "en"
+            ), address
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address
             assert page.locator("input, select").evaluate_all(UNLABELLED) == [], address
 

@@ -38,7 +38,7 @@ def test_an_error_stands_beside_its_field_and_the_shown_call_is_the_same_job(pag
     page.get_by_text("Advanced settings").click()
     press(page, "Start training")
     expect(population).to_be_focused()
-    expect(population).to_have_accessible_description(re.compile("valid integer"))
+    expect(population).to_have_accessible_description(re.compile("whole number"))
     expect(population).to_have_value("many")
     expect(generations).to_have_value("７")
 

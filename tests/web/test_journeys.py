@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from gabp.charts.numbers import number
+from gabp.messages.numbers import number
 from support.browser import as_file, download, drawn_figures, press, upload, visit
 from support.server import Server
 from support.service_cases import QUICK, classes_csv, curve_csv, series_csv, wide_csv

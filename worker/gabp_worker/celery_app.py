@@ -10,9 +10,9 @@ from typing import Any
 
 from celery import signals
 
+from gabp.dispatch.broker import TASK, celery_application
 from gabp.logs import configure_logs
 from gabp.settings import load_settings
-from gabp.store.broker import TASK, celery_application
 from gabp.store.database import Database
 from gabp.store.workers import worker_name
 from gabp_worker.presence import Presence

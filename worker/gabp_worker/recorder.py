@@ -9,7 +9,7 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from gabp.learning.monitor import Checkpoint, Epoch, Generation, Monitor, Progress
+from gabp.learning.progress.monitor import Checkpoint, Epoch, Generation, Monitor, Progress
 from gabp.store import leases
 from gabp.store.database import Database
 from gabp.store.errors import UnavailableError
@@ -64,9 +64,9 @@ class Recorder(Monitor):
 
     def step(self, progress: Progress, checkpoint: Callable[[], Checkpoint]) -> None:
         self._step = (progress, checkpoint)
-        self.pulse()
+        self.check_interrupt()
 
-    def pulse(self) -> None:
+    def check_interrupt(self) -> None:
         if self._interruption is not None:
             raise self._interruption
 

@@ -10,7 +10,9 @@ from sqlalchemy import Connection
 from gabp.core.parallel import available_cores
 from gabp.errors import GabpError
 from gabp.learning.fit import Outcome, fit
+from gabp.learning.progress import checkpoints
 from gabp.logs import log
+from gabp.messages.message import Message
 from gabp.model.file import model_to_bytes
 from gabp.settings import ServiceSettings
 from gabp.spec.base import parse
@@ -30,6 +32,7 @@ from gabp.tables.storage import table_to_bytes
 from gabp_worker.recorder import Recorder, StoppedError
 
 RETRY_SECONDS = 0.5
+STARTED_AFRESH = Message("An earlier release of gabp began this job, so it started afresh.")
 
 
 class Runner:
@@ -76,27 +79,38 @@ class Runner:
             log.info("Job dropped: it was cancelled or is another worker's now", extra=about)
 
     def _fit(self, lease: Lease, job: Record, recorder: Recorder) -> Outcome:
-        if lease.token > 1:
-            # The trace runs ahead of the checkpoint, and the resumed job reports those rows again.
-            with self._database.write() as connection:
-                leases.renew(connection, lease)
-                cut_trace(connection, lease.job_id, "generations", job["checkpoint_generations"])
-                cut_trace(connection, lease.job_id, "epochs", job["checkpoint_epochs"])
+        resume, notes = self._resume(lease, job) if lease.token > 1 else (None, job["notes"])
         with self._database.read() as connection:
             table = load_table(connection, job["dataset_id"])
             test_table = load_table(connection, job["test_dataset_id"]) if job["test_dataset_id"] else None
-            resumable = job["checkpoint_fraction"] is not None
-            resume = read_blob(connection, lease.job_id, "checkpoint") if resumable else None
             threads = self._settings.threads or self._fair_threads(connection)
         return fit(
             table,
             parse(JobSpec, job["spec"]),
             test_table=test_table,
-            notes=tuple(job["notes"]),
+            notes=notes,
             monitor=recorder,
             resume=resume,
             threads=threads,
         )
+
+    def _resume(self, lease: Lease, job: Record) -> tuple[bytes | None, list[str]]:
+        """The checkpoint, if there is one that this release can go on from; and the job's notes."""
+        with self._database.write() as connection:
+            leases.renew(connection, lease)
+            resume = (
+                None
+                if job["checkpoint_fraction"] is None
+                else read_blob(connection, lease.job_id, "checkpoint")
+            )
+            if resume and checkpoints.unpack(resume) is None:
+                afresh = {"checkpoint_fraction": None, "checkpoint_generations": 0, "checkpoint_epochs": 0}
+                resume, job = None, job | afresh | {"notes": [*job["notes"], STARTED_AFRESH]}
+                leases.renew(connection, lease, notes=job["notes"], **afresh)
+            # The trace runs ahead of the checkpoint, and the resumed job reports those rows again.
+            cut_trace(connection, lease.job_id, "generations", job["checkpoint_generations"])
+            cut_trace(connection, lease.job_id, "epochs", job["checkpoint_epochs"])
+        return resume, job["notes"]
 
     def _fair_threads(self, connection: Connection) -> int:
         """This machine's cores, shared among its running jobs and those about to start."""
@@ -118,11 +132,11 @@ class Runner:
 def _success(lease: Lease, job: Record, outcome: Outcome) -> Callable[[Connection], None]:
     """The write that ends the job. Its bytes are made here, so that the transaction is short."""
     file, rows = model_to_bytes(outcome.model), table_to_bytes(outcome.rows)
-    report = outcome.report.model_dump(mode="json")
+    report = outcome.report
     origin = {"job_id": job["id"], "dataset_id": job["dataset_id"], "comparison_id": job["comparison_id"]}
 
     def write(connection: Connection) -> None:
-        metrics = report["metrics"]
+        metrics = report.metrics
         model_id = add_model(connection, outcome.model, file, metrics=metrics, **origin)
         leases.finish(
             connection, lease, status="succeeded", model_id=model_id, metrics=metrics, report=report
@@ -134,7 +148,10 @@ def _success(lease: Lease, job: Record, outcome: Outcome) -> Callable[[Connectio
 
 def _reason(error: Exception) -> str:
     if isinstance(error, GabpError):
-        return str(error)
+        return error.message
     if isinstance(error, MemoryError):
-        return "The worker ran out of memory. Try a smaller network or population, or fewer rows."
-    return f"A fault in gabp ended this job ({type(error).__name__}). The worker's log has the details."
+        return Message("The worker ran out of memory. Try a smaller network or population, or fewer rows.")
+    return Message(
+        "A fault in gabp ended this job ({name}). The worker's log has the details.",
+        name=type(error).__name__,
+    )

@@ -1,1 +1,1 @@
-"""The HTTP interface. `routes` are thin; the plain functions in `services` do the work, for pages too."""
+"""The HTTP interface. Its routes are thin; `gabp.services` does the work."""

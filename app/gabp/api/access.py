@@ -2,16 +2,19 @@
 
 import hmac
 import re
+from collections.abc import MutableMapping
+from typing import Any
 from urllib.parse import quote, unquote
 
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gabp.api.context import service_of
 from gabp.api.problems import problem
+from gabp.messages.message import Message
 from gabp.settings import ServiceSettings, is_loopback
 
 COOKIE = "gabp_token"
@@ -19,6 +22,10 @@ COOKIE_SECONDS = 30 * 24 * 3600
 SIGN_IN_PATH = "/sign-in"
 # Room for a form's boundaries and options beside its file.
 FORM_BYTES = 64 * 1024
+UPLOAD_TOO_LARGE = Message("The upload is past the limit (max_bytes) of {limit:,} bytes.")
+BODY_TOO_LARGE = Message(
+    "The body is past the limit (max_json_bytes) of {limit:,} bytes. Upload a file instead."
+)
 
 _PUBLIC = re.compile(
     rf"/(healthz|readyz|docs|openapi\.json|v2/health/\w+|static(-offline-docs)?/.*)|{SIGN_IN_PATH}"
@@ -79,7 +86,7 @@ class Access:
             return await problem(scope["path"], 413, too_large)(scope, receive, send)
         received = 0
 
-        async def receive_within_limit() -> Message:
+        async def receive_within_limit() -> MutableMapping[str, Any]:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -90,37 +97,37 @@ class Access:
         return await self._app(scope, receive_within_limit, send)
 
     def _body_limit(self, headers: Headers) -> tuple[int, str]:
+        settings = self._settings
         if headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
-            limit = self._settings.max_bytes
-            return limit + FORM_BYTES, f"The upload is past the limit (max_bytes) of {limit:,} bytes."
-        limit = self._settings.max_json_bytes
-        return (
-            limit,
-            f"The body is past the limit (max_json_bytes) of {limit:,} bytes. Upload a file instead.",
-        )
+            return settings.max_bytes + FORM_BYTES, Message(UPLOAD_TOO_LARGE, limit=settings.max_bytes)
+        return settings.max_json_bytes, Message(BODY_TOO_LARGE, limit=settings.max_json_bytes)
 
     def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
         path, method, settings = scope["path"], scope["method"], self._settings
         if method not in ("GET", "HEAD", "OPTIONS") and _is_cross_origin(headers):
-            return problem(path, 403, "A page from another origin may not write to this server.")
+            return problem(path, 403, Message("A page from another origin may not write to this server."))
         if settings.token is None:
             if self._is_own_host(headers.get(b"host", b"")):
                 return None
             # Another name that leads here may be a web page's attempt at DNS rebinding.
-            return problem(path, 400, "Unknown Host. Use localhost, or add the name to GABP_ALLOWED_HOSTS.")
+            return problem(
+                path, 400, Message("Unknown Host. Use localhost, or add the name to GABP_ALLOWED_HOSTS.")
+            )
         given = _given_token(headers)
         if _same(given, settings.token.get_secret_value()) or _PUBLIC.fullmatch(path):
             return None
         if settings.predict_token and _same(given, settings.predict_token.get_secret_value()):
             allowed = _PREDICTING.fullmatch(f"{method} {path}")
-            return None if allowed else problem(path, 403, "This token can only predict and forecast.")
+            return (
+                None if allowed else problem(path, 403, Message("This token can only predict and forecast."))
+            )
         if (
             method == "GET"
             and b"text/html" in headers.get(b"accept", b"")
             and not _NOT_A_PAGE.fullmatch(path)
         ):
             return RedirectResponse(f"{SIGN_IN_PATH}?next={quote(path)}", 303)
-        detail = "Send this server's token in the header 'Authorization: Bearer TOKEN'."
+        detail = Message("Send this server's token in the header 'Authorization: Bearer TOKEN'.")
         return problem(path, 401, detail, headers={"WWW-Authenticate": "Bearer"})
 
     def _is_own_host(self, header: bytes) -> bool:

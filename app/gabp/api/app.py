@@ -9,9 +9,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 
 from gabp import __version__
-from gabp.api import figures
 from gabp.api.access import Access
-from gabp.api.context import Service
 from gabp.api.metrics import RequestMetrics, new_registry
 from gabp.api.problems import Problem, answer_errors_as_problems
 from gabp.api.routes import (
@@ -19,19 +17,21 @@ from gabp.api.routes import (
     comparisons,
     datasets,
     deployments,
+    figures,
     health,
     inference,
     jobs,
     models,
     predictions,
 )
-from gabp.api.schemas.datasets import DatasetRows
-from gabp.api.schemas.inference import InferenceRequest
-from gabp.api.schemas.models import ForecastRequest, PredictRequest
 from gabp.api.shortcut import PredictionShortcut
+from gabp.dispatch.supervisor import Supervisor
+from gabp.services.schemas.datasets import DatasetRows
+from gabp.services.schemas.inference import InferenceRequest
+from gabp.services.schemas.models import ForecastRequest, PredictRequest
+from gabp.services.service import Service
 from gabp.settings import ServiceSettings
 from gabp.store.migrations import migrate
-from gabp.store.supervisor import Supervisor
 
 DESCRIPTION = "Upload a table, evolve a back-propagation network on it, watch it learn, and predict."
 SECTIONS = (

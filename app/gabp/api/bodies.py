@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Coroutine
-from typing import Any, NamedTuple, get_origin
+from typing import Any, get_origin
 
-import numpy as np
 import orjson
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -12,43 +11,19 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.datastructures import FormData, UploadFile
 
-from gabp.errors import InvalidInputError, TooLargeError, unknown
+from gabp.errors import InvalidInputError, unknown
+from gabp.messages.message import Message
+from gabp.services.files import File
+from gabp.services.json_limits import MAX_VALUES, check_structure
 from gabp.spec.base import parse
 from gabp.tables.options import ReadOptions
 
-MAX_DEPTH = 32
-MAX_CONTAINERS = 500_000
-MAX_VALUES = 3_000_000
 # In a request that holds settings and no rows. Validation would keep an error for each wrong value.
 MAX_SETTINGS_VALUES = 50_000
 # A body up to this size is parsed on the event loop, which is quicker than handing it to a thread.
 SMALL_BYTES = 4096
 
 _OBJECT_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
-_DEPTH_STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
-
-
-class File(NamedTuple):
-    data: bytes
-    filename: str = ""
-
-
-def check_structure(body: bytes, max_values: int = MAX_VALUES) -> None:
-    """Measured before parsing, since an empty list takes two bytes as text and sixty in memory."""
-    if len(body) <= max_values and body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
-        return
-    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
-    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-    outside_text = marks[~np.logical_xor.accumulate(marks == ord('"'))].tobytes()
-    brackets = np.frombuffer(outside_text.translate(None, b'",'), np.uint8)
-    if np.cumsum(_DEPTH_STEP[brackets[: 2 * MAX_CONTAINERS]], dtype=np.int32).max(initial=0) > MAX_DEPTH:
-        raise InvalidInputError(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
-    if len(brackets) > 2 * MAX_CONTAINERS or outside_text.count(b",") >= max_values:
-        raise TooLargeError(
-            f"The JSON is past the limit of {max_values:,} values or {MAX_CONTAINERS:,} objects and lists. "
-            "Send a large table as a file."
-        )
 
 
 def parse_json(body: bytes, field: str | None = None, max_values: int = MAX_VALUES) -> Any:
@@ -57,7 +32,9 @@ def parse_json(body: bytes, field: str | None = None, max_values: int = MAX_VALU
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
-        raise InvalidInputError(f"{field or 'The body'} is not valid JSON: {error}.", field) from None
+        raise InvalidInputError(
+            "{what} is not valid JSON: {error}.", field, what=field or Message("The body"), error=error
+        ) from None
 
 
 async def json_body(request: Request, max_values: int = MAX_VALUES) -> Any:
@@ -107,7 +84,9 @@ async def form_file(form: FormData, name: str) -> File | None:
     if not parts:
         return None
     if len(parts) > 1 or not isinstance(parts[0], UploadFile):
-        raise InvalidInputError(f"Send one file as `{name}`, as curl does with -F {name}=@table.csv.", name)
+        raise InvalidInputError(
+            "Send one file as `{name}`, as curl does with -F {name}=@table.csv.", name, name=name
+        )
     file = File(await parts[0].read(), parts[0].filename or "")
     return file if file.data or file.filename else None  # A browser sends an empty part for no file.
 

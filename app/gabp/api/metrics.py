@@ -10,8 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gabp.api.context import Service
-from gabp.api.services.health import readiness
+from gabp.services.health import readiness
+from gabp.services.service import Service
 from gabp.store.schema import Status
 
 BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)

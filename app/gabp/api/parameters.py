@@ -1,14 +1,13 @@
 """Parameters that several routes share."""
 
-import hashlib
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query
-from pydantic import BaseModel
 
 from gabp.api.bodies import JsonRoute
 from gabp.api.problems import DOCUMENTED
-from gabp.store.records import Idempotency, Paging
+from gabp.messages.language import Language
+from gabp.store.records import Paging
 
 MAX_INDEX = 2**30
 
@@ -20,6 +19,7 @@ IdempotencyKey = Annotated[
         description="A repeat of the request with the same key gets what the first one made.",
     ),
 ]
+Wording = Annotated[Language, Query(description="English or Simplified Chinese.")]
 Standalone = Annotated[bool, Query(description="Leave out what belongs to a comparison.")]
 
 
@@ -35,12 +35,3 @@ CurrentPaging = Annotated[Paging, Depends(_paging)]
 
 def new_router(prefix: str, tag: str) -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=JsonRoute, responses=DOCUMENTED)
-
-
-def idempotency(key: str | None, *request: BaseModel | bytes) -> Idempotency | None:
-    if not key:
-        return None
-    digest = hashlib.sha256()
-    for part in request:
-        digest.update(part if isinstance(part, bytes) else part.model_dump_json().encode())
-    return Idempotency(key, digest.hexdigest())

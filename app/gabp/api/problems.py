@@ -13,7 +13,8 @@ from starlette.requests import ClientDisconnect
 
 from gabp.errors import GabpError, InvalidInputError, TooLargeError
 from gabp.logs import log
-from gabp.spec.base import explain
+from gabp.messages.message import Message
+from gabp.spec.base import explain, reason_of
 from gabp.store.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
@@ -67,7 +68,7 @@ def _invalid_request(error: RequestValidationError) -> InvalidInputError:
     place, *path = faults[0]["loc"]
     if place != "body":
         name = str(path[0]) if path else None
-        return InvalidInputError(f"{name or place}: {faults[0]['msg'].removeprefix('Value error, ')}.", name)
+        return InvalidInputError("{path}: {reason}", name, path=name or place, reason=reason_of(faults[0]))
     return explain(
         [{**fault, "loc": fault["loc"][1:]} for fault in faults if fault["loc"][0] == "body"], error.body
     )
@@ -79,16 +80,16 @@ async def answer_error(request: Request, error: Exception) -> Response:
         error = _invalid_request(error)
     if isinstance(error, UnavailableError):
         log.warning(str(error))  # The driver's words name hosts and users, so they stay in the log.
-        return problem(path, 503, "The database is unavailable. Try again shortly.")
+        return problem(path, 503, Message("The database is unavailable. Try again shortly."))
     if isinstance(error, GabpError):
-        return problem(path, status_of(error), str(error), getattr(error, "field", None))
+        return problem(path, status_of(error), str(error), error.field)
     if isinstance(error, HTTPException):
         return problem(path, error.status_code, error.detail, headers=error.headers)
     if isinstance(error, ClientDisconnect):
-        return problem(path, 400, "The request was cut off.")
+        return problem(path, 400, Message("The request was cut off."))
     if isinstance(error, MemoryError):
-        return problem(path, 413, "The server has too little memory for this request.")
-    return problem(path, 500, "A fault in gabp. The server's log has the details.")
+        return problem(path, 413, Message("The server has too little memory for this request."))
+    return problem(path, 500, Message("A fault in gabp. The server's log has the details."))
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:

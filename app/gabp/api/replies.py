@@ -1,38 +1,18 @@
 """Answers that are not a validated model: files, and JSON that is already in shape."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 import orjson
 from fastapi import Response
 
-from gabp.tables.table import Table
-from gabp.tables.write import write_table
+from gabp.services.files import TABLE_MEDIA_TYPES, Download
 
-TableFormat = Literal["csv", "xlsx"]
-
-BINARY = "application/octet-stream"
-TABLE_MEDIA_TYPES = {
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 OR_A_TABLE: dict[int | str, dict[str, Any]] = {
     200: {"content": {kind: {} for kind in TABLE_MEDIA_TYPES.values()}}
 }
 A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
-
-
-@dataclass(frozen=True)
-class Download:
-    data: bytes
-    filename: str
-    media_type: str = BINARY
-
-
-def table_download(table: Table, stem: str, format: TableFormat) -> Download:
-    return Download(write_table(table, format), f"{stem}.{format}", TABLE_MEDIA_TYPES[format])
 
 
 def attachment(download: Download) -> Response:

@@ -7,9 +7,9 @@ import numpy as np
 
 from gabp.charts import drawing
 from gabp.charts.drawing import BLUE, INK, Chart, Drawing, Figure
-from gabp.charts.language import Words
-from gabp.charts.terms import SETS
 from gabp.core.arrays import Floats, Indices
+from gabp.messages.language import Words
+from gabp.messages.terms import SETS
 from gabp.tables.table import Table
 
 MOST_SAMPLES = 300

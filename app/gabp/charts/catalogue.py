@@ -10,10 +10,10 @@ from gabp.charts.confusion import confusion_figure
 from gabp.charts.drawing import Figure
 from gabp.charts.forecast import forecast_figures
 from gabp.charts.importance import importance_figure
-from gabp.charts.language import Language, Words, words
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.charts.traces import trace_figures
-from gabp.learning.report import ClassMetrics
+from gabp.learning.evaluation.report import ClassMetrics
+from gabp.messages.language import Language, Words, words
 
 
 def numbered(figures: Sequence[Figure]) -> list[Figure]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from gabp.charts import drawing
 from gabp.charts.drawing import BLUE, GREY, INK, Drawing, Figure
-from gabp.charts.language import Words
-from gabp.charts.numbers import metric
-from gabp.charts.terms import BASELINES, METRICS, STAGES
 from gabp.charts.traces import Curve, curves
 from gabp.learning.comparison.results import ArmResult, ComparisonResults
+from gabp.messages.language import Words
+from gabp.messages.numbers import metric
+from gabp.messages.terms import BASELINES, METRICS, STAGES
 from gabp.spec.comparison import ComparisonSpec
 from gabp.spec.methods import EnsembleMethod, NetworkMethod
 

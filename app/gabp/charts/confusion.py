@@ -6,8 +6,8 @@ import numpy as np
 
 from gabp.charts import drawing
 from gabp.charts.drawing import BLUE, INK, Drawing, Figure
-from gabp.charts.language import Words
-from gabp.learning.report import ConfusionMatrix
+from gabp.learning.evaluation.report import ConfusionMatrix
+from gabp.messages.language import Words
 
 MOST_NUMBERED_CLASSES = 20
 UPRIGHT_CHARACTER_WIDTH = 8

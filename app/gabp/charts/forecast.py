@@ -8,7 +8,7 @@ import numpy as np
 from gabp.charts import drawing
 from gabp.charts.accuracy import rows_where
 from gabp.charts.drawing import ORANGE, Drawing, Figure
-from gabp.charts.language import Words
+from gabp.messages.language import Words
 from gabp.model.model import Model
 from gabp.model.prediction import Prediction
 from gabp.tables.table import Table

@@ -6,8 +6,9 @@ import numpy as np
 
 from gabp.charts import drawing
 from gabp.charts.drawing import BAR_BLUE, INK, Drawing, Figure
-from gabp.charts.language import Words
-from gabp.learning.report import ClassMetrics, Report
+from gabp.learning.evaluation.findings import rise_title
+from gabp.learning.evaluation.report import Report
+from gabp.messages.language import Words
 
 MOST_INPUTS = 20
 
@@ -23,8 +24,7 @@ def _draw(report: Report, say: Words) -> Drawing:
         low=(rises - spreads)[top],
         high=(rises + spreads)[top],
     )
-    classifies = isinstance(report.metrics.train, ClassMetrics)
-    title = say("Rise in log loss when shuffled") if classifies else say("Rise in RMSE when shuffled")
+    title = say(rise_title(report))
     chart = {
         "width": 340,
         "height": max(22 * len(values), 66),

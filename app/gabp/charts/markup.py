@@ -7,10 +7,11 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from gabp import __version__
-from gabp.charts import numbers, terms
 from gabp.charts.comparison import arm_name
-from gabp.charts.findings import findings
-from gabp.charts.language import Words
+from gabp.learning.evaluation.findings import findings
+from gabp.messages import numbers, terms
+from gabp.messages.language import Words
+from gabp.messages.message import sentences
 
 JSON_LINE = 80
 
@@ -50,6 +51,7 @@ def environment(say: Words, *packages: str) -> Environment:
         "terms": terms,
         "version": __version__,
         "findings": findings,
+        "sentences": sentences,
         "arm_name": arm_name,
     }
     templates.filters |= {

@@ -3,10 +3,10 @@
 from base64 import b64encode
 
 from gabp.charts.catalogue import figures_of
-from gabp.charts.language import Language, words
 from gabp.charts.markup import environment
 from gabp.charts.render import render
 from gabp.charts.results import JobResults, Results
+from gabp.messages.language import Language, words
 
 MOST_TARGETS = 10
 

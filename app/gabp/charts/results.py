@@ -6,7 +6,7 @@ from typing import Any
 
 from gabp.charts.traces import TraceRow
 from gabp.learning.comparison.results import ComparisonResults
-from gabp.learning.report import Report
+from gabp.learning.evaluation.report import Report
 from gabp.model.model import Model
 from gabp.spec.comparison import ComparisonSpec
 from gabp.spec.job import JobSpec

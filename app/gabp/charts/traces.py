@@ -9,10 +9,10 @@ import numpy as np
 
 from gabp.charts import drawing
 from gabp.charts.drawing import Chart, Drawing, Figure
-from gabp.charts.language import Words
-from gabp.charts.terms import STAGES
 from gabp.core.arrays import Floats
-from gabp.learning.monitor import Epoch, Generation
+from gabp.learning.progress.monitor import Epoch, Generation
+from gabp.messages.language import Words
+from gabp.messages.terms import STAGES
 
 MOST_STEPS = 400
 # A search changes fastest at its start, so those steps are all drawn.

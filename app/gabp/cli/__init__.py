@@ -24,7 +24,7 @@ def _exit_code(error: GabpError) -> int:
 
 def _flag_hint(error: GabpError, options: argparse.Namespace) -> str:
     """Messages name settings as the API does."""
-    steps = (getattr(error, "field", None) or "").split(".")
+    steps = (error.field or "").split(".")
     name = steps[-1] if steps[0] == "split" else steps[0]
     return f" [{FLAGS.get(name, '--' + name.replace('_', '-'))}]" if hasattr(options, name) else ""
 

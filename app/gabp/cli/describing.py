@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from textwrap import wrap
 from typing import Any
 
-from gabp.charts.numbers import exact, number
 from gabp.cli.files import read_file
 from gabp.cli.terminal import shortened, show, show_json, show_notes, show_table, width
+from gabp.messages.numbers import exact, number
 from gabp.model.exports import FORMATS
 
 

@@ -9,8 +9,10 @@ from tempfile import TemporaryFile
 from typing import Literal
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 
 STANDARD_INPUT = Path("-")
+UNREADABLE, UNWRITABLE = Message("Cannot read {path}: {reason}."), Message("Cannot write {path}: {reason}.")
 _INPUTS = (
     "file",
     "target_file",
@@ -25,21 +27,21 @@ _OUTPUTS = ("out", "rows", "report", "save_data")
 
 
 @contextmanager
-def explained(action: str, path: Path) -> Iterator[None]:
+def explained(failure: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InvalidInputError(f"Cannot {action} {path}: {error.strerror}.") from None
+        raise InvalidInputError(failure, path=path, reason=error.strerror) from None
 
 
 def read_file(path: Path) -> bytes:
-    with explained("read", path):
+    with explained(UNREADABLE, path):
         return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
 
 
 def table_format(path: Path) -> Literal["csv", "xlsx"]:
     if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise InvalidInputError(f"Cannot write a table as {path}. End its name in .csv or .xlsx.")
+        raise InvalidInputError("Cannot write a table as {path}. End its name in .csv or .xlsx.", path=path)
     return "csv" if path.suffix.lower() == ".csv" else "xlsx"
 
 
@@ -52,7 +54,7 @@ class Outputs:
         self.written: list[Path] = []
         outputs = [given[name] for name in _OUTPUTS if name in given]
         for path in outputs:
-            with explained("write", path):
+            with explained(UNWRITABLE, path):
                 self._protect_inputs(path)
                 existed = path.exists()
                 path.open("ab" if existed else "xb").close()
@@ -63,7 +65,7 @@ class Outputs:
         if len(set(places)) < len(places):
             raise InvalidInputError("Two outputs have the same name. Give each its own.")
         if folder:
-            with explained("write in", folder):
+            with explained(UNWRITABLE, folder):
                 TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
 
     @property
@@ -73,10 +75,10 @@ class Outputs:
 
     def _protect_inputs(self, path: Path) -> None:
         if path.exists() and any(one.exists() and one.samefile(path) for one in self._inputs):
-            raise InvalidInputError(f"{path} is an input of this command. Write to another name.")
+            raise InvalidInputError("{path} is an input of this command. Write to another name.", path=path)
 
     def write(self, path: Path, data: bytes) -> None:
-        with explained("write", path):
+        with explained(UNWRITABLE, path):
             self._protect_inputs(path)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from gabp.cli.files import STANDARD_INPUT, explained, read_file
+from gabp.cli.files import STANDARD_INPUT, UNREADABLE, explained, read_file
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
 from gabp.tables.names import encodable
@@ -55,7 +55,7 @@ def _limits() -> ReadLimits:
 
 def named_bytes(path: Path) -> NamedBytes:
     if path != STANDARD_INPUT:
-        with explained("read", path):
+        with explained(UNREADABLE, path):
             _limits().check_bytes(path.stat().st_size)
     return read_file(path), encodable(path.name)
 
@@ -93,7 +93,7 @@ def read_test_source(options: Namespace, training: Source) -> Source | None:
     try:
         test = read_source(options.test_dataset_id or options.file, settings, options.test_target_file, types)
     except InvalidInputError as error:
-        raise InvalidInputError(f"Test table: {error}") from None
+        raise InvalidInputError("Test table: {note}", note=error.message) from None
     if _numbers(test.table) == _numbers(training.table) != []:
         raise InvalidInputError(
             "The test table holds the same rows as the training table.", "test_dataset_id"

@@ -13,6 +13,7 @@ from gabp.cli.runs import Finished
 from gabp.cli.terminal import warn
 from gabp.client import Client, Comparison, File, Job
 from gabp.client.client import RunT
+from gabp.messages.message import Message
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest
 
@@ -46,11 +47,13 @@ def _upload(client: Client, source: Source, **options: Any) -> str:
     return client.upload(file, targets=targets, **source.options, **options).id
 
 
-def _wait(client: Client, run: RunT, progress: bool | None) -> RunT:
+def _wait(client: Client, run: RunT, options: Namespace) -> RunT:
     try:
-        return client.wait(run, progress=progress)
+        return client.wait(
+            run, progress=options.progress, language="en" if options.json else options.language
+        )
     except KeyboardInterrupt:
-        warn(f"{run.id} is {client.cancel(run).status}.")
+        warn(Message("{id} is {status}.", id=run.id, status=client.cancel(run).status))
         raise
 
 
@@ -68,10 +71,10 @@ def run_on_server(
         fields["split"] = {"test_dataset_id": _upload(client, test, types=types)}
     run: Job | Comparison
     if isinstance(request, JobRequest):
-        run = job = _wait(client, client.submit(dataset, **fields), options.progress)
+        run = job = _wait(client, client.submit(dataset, **fields), options)
         ids = {"id": job.id, "dataset_id": dataset, "model_id": job.model_id}
     else:
-        run = _wait(client, client.submit_comparison(dataset, **fields), options.progress)
+        run = _wait(client, client.submit_comparison(dataset, **fields), options)
         ids = {"id": run.id, "dataset_id": dataset}
     results = run.report if isinstance(run, Job) else run.results
     assert results

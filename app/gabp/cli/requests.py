@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from gabp.cli.files import read_file
 from gabp.cli.reading import given_fields
 from gabp.errors import InvalidInputError
+from gabp.messages.message import named
 from gabp.spec.base import parse
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest, Split
@@ -49,11 +50,11 @@ def _saved_request(path: Path) -> dict[str, Any]:
     try:
         saved = json.loads(read_file(path))
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is not JSON: {error}.", "request") from None
+        raise InvalidInputError("{path} is not JSON: {error}.", "request", path=path, error=error) from None
     for wrapper in ("spec", "request"):
         saved = saved.get(wrapper, saved) if isinstance(saved, dict) else saved
     if not isinstance(saved, dict):
-        raise InvalidInputError(f"{path} must hold a JSON object.", "request")
+        raise InvalidInputError("{path} must hold a JSON object.", "request", path=path)
     return {name: value for name, value in saved.items() if name != "dataset_id"}
 
 
@@ -78,6 +79,5 @@ def build_request(
     if split := given_fields(options, Split) | ({"test_dataset_id": "test"} if has_test_table else {}):
         request["split"] = split
     if "target" not in request:
-        listed = ", ".join(map(repr, columns[:40]))
-        raise InvalidInputError(f"Say which column to predict: {listed}.", "target")
+        raise InvalidInputError("Say which column to predict: {names}.", "target", names=named(columns))
     return parse(kind, request)

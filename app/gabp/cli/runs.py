@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.cli.reading import Source
 from gabp.learning.comparison import ComparisonResults, compare, plan_comparison
+from gabp.learning.evaluation.report import Report
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
-from gabp.learning.report import Report
 from gabp.model.file import model_to_bytes
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
 from gabp.spec.job import JobRequest, JobSpec

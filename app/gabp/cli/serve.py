@@ -74,10 +74,10 @@ def serve(options: argparse.Namespace) -> None:
 
 
 def work(options: argparse.Namespace) -> None:
-    from gabp.store.broker import require_celery
+    from gabp.dispatch.broker import require_celery
+    from gabp.dispatch.supervisor import Supervisor
     from gabp.store.database import Database
     from gabp.store.migrations import migrate
-    from gabp.store.supervisor import Supervisor
 
     settings = _settings(options)
     if settings.workers == 0:
@@ -115,7 +115,10 @@ def _listen(host: str, port: int) -> socket.socket:
         )
     except OSError as error:
         raise GabpError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
+            "Cannot listen on {host} port {port}: {strerror}. Try another --port.",
+            host=host,
+            port=port,
+            strerror=error.strerror,
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

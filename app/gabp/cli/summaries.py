@@ -1,15 +1,13 @@
 """A finished job or comparison, for a person."""
 
-from collections.abc import Iterable
-
-from gabp.charts.findings import findings
-from gabp.charts.language import Words
-from gabp.charts.numbers import metric, number, percent
-from gabp.charts.terms import BASELINES, METRICS, PAIR_FINDINGS
 from gabp.cli.runs import Finished
 from gabp.cli.terminal import shortened, show, show_notes, show_table
 from gabp.learning.comparison.results import ComparisonResults
-from gabp.learning.report import ClassMetrics, Metrics, Report
+from gabp.learning.evaluation.findings import findings, rise_title
+from gabp.learning.evaluation.report import ClassMetrics, Metrics, Report
+from gabp.messages.language import Words
+from gabp.messages.numbers import metric, number, percent
+from gabp.messages.terms import BASELINES, METRICS, PAIR_FINDINGS
 from gabp.spec.job import JobSpec
 
 MOST_CLASSES, MOST_INPUTS = 12, 10
@@ -19,21 +17,17 @@ def _show_metrics(heading: str, lines: list[tuple[str, Metrics]], say: Words) ->
     classes = isinstance(lines[0][1], ClassMetrics)
     names = ("rows", "accuracy", "macro_f1", "log_loss") if classes else ("rows", "rmse", "mae", "mape", "r2")
     show_table(
-        [say(heading), *(say(METRICS[name]) for name in names)],
+        [heading, *(say(METRICS[name]) for name in names)],
         ([label, *(metric(getattr(one, name), name) for name in names)] for label, one in lines),
     )
 
 
-def _translated(headings: Iterable[str], say: Words) -> list[str]:
-    return [say(heading) for heading in headings]
-
-
 def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
-    found, test = findings(spec, report, say), report.metrics.test
-    show("", found.headline, *found.sentences)
+    found, test = findings(spec, report), report.metrics.test
+    show("", *map(say, (found.headline, *found.sentences)))
     lines = [(say("This model, test rows"), test)] if test else []
     lines += [(say(BASELINES[name]), metrics) for name, metrics in report.baselines.items()]
-    _show_metrics("Predictor", [*lines, (say("This model, training rows"), report.metrics.train)], say)
+    _show_metrics(say("Predictor"), [*lines, (say("This model, training rows"), report.metrics.train)], say)
     judged = test or report.metrics.train
     if isinstance(judged, ClassMetrics):
         labels = [shortened(label) for label in judged.confusion_matrix.labels]
@@ -42,19 +36,20 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
             corner = f"{say('Actual')} \\ {say('Predicted')}"
             show_table([corner, *labels], ([label, *map(str, row)] for label, row in counts))
     elif judged.targets:
-        _show_metrics("Target", list(judged.targets.items()), say)
+        _show_metrics(say("Target"), list(judged.targets.items()), say)
     if report.backtest:
-        headings = ("Steps ahead", "Forecasts made", "RMSE", BASELINES["last_value"], BASELINES["mean"])
+        headings = [
+            say("Steps ahead"),
+            say("Forecasts made"),
+            "RMSE",
+            say("The last value"),
+            say("Always the mean"),
+        ]
         steps = (map(number, step.model_dump().values()) for step in report.backtest)
-        show_table(_translated(headings, say), map(list, steps), left=())
+        show_table(headings, map(list, steps), left=())
     if len(report.importance) > 1:
         inputs = ([one.input, number(one.importance, 3)] for one in report.importance[:MOST_INPUTS])
-        rise = (
-            "Rise in log loss when shuffled"
-            if spec.task == "classification"
-            else "Rise in RMSE when shuffled"
-        )
-        show_table(_translated(("Inputs", rise), say), inputs)
+        show_table([say("Inputs"), say(rise_title(report))], inputs)
     networks = (
         "-".join(map(str, one.layers))
         + f" {one.activation}"
@@ -65,7 +60,7 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
 
 
 def _show_comparison(results: ComparisonResults, say: Words) -> None:
-    show("", say.message(results.verdict.text), *(say.message(one.text) for one in results.ga_verdicts))
+    show("", say(results.verdict.text), *(say(one.text) for one in results.ga_verdicts))
     names = {
         arm.label: say(BASELINES[arm.label]) if arm.role == "baseline" else arm.label for arm in results.arms
     }
@@ -79,7 +74,9 @@ def _show_comparison(results: ComparisonResults, say: Words) -> None:
         ]
         for arm in results.arms
     )
-    show_table(_translated(("Method", error, "Std. dev.", "Median", "Multiply-adds", "Seconds"), say), arms)
+    show_table(
+        [say("Method"), error, say("Std. dev."), say("Median"), say("Multiply-adds"), say("Seconds")], arms
+    )
     pairs = (
         [
             names[pair.arm],
@@ -91,15 +88,15 @@ def _show_comparison(results: ComparisonResults, say: Words) -> None:
         ]
         for pair in results.pairs
     )
-    headings = ("Method", "Against", "Finding", "Change in error", "Adjusted p", "Rows won / tied / lost")
-    show_table(_translated(headings, say), pairs, left=range(3))
+    sizes = [say("Change in error"), say("Adjusted p"), say("Rows won / tied / lost")]
+    show_table([say("Method"), say("Against"), say("Finding"), *sizes], pairs, left=range(3))
     test = results.test
-    show("", f"{say('Statistical test')}: {say.message(test.name)}", say.message(test.does_not_show))
+    show("", f"{say('Statistical test')}: {say(test.name)}", say(test.does_not_show))
 
 
 def show_finished(finished: Finished, say: Words) -> None:
     spec, results = finished.spec, finished.results
-    show_notes(map(say.message, results.notes))
+    show_notes(map(say, results.notes))
     if isinstance(results, Report):
         assert isinstance(spec, JobSpec)
         _show_job(spec, results, say)

@@ -3,10 +3,8 @@
 from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
 from typing import Any
 
-from gabp.charts.language import words
 from gabp.cli.files import Outputs, read_file, table_format
 from gabp.cli.reading import Source, read_options, read_source, read_test_source
 from gabp.cli.requests import RequestT, build_request
@@ -15,7 +13,9 @@ from gabp.cli.summaries import show_finished
 from gabp.cli.terminal import show, show_json, show_notes, show_table
 from gabp.errors import InvalidInputError, unknown
 from gabp.examples import EXAMPLES, Example
-from gabp.learning.report import Report
+from gabp.learning.evaluation.report import Report
+from gabp.messages.language import words
+from gabp.messages.message import Message
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest
 from gabp.tables.read import read_table
@@ -53,7 +53,7 @@ def _run(
     sources = [source, test] if test else [source]
     for one in [] if options.json else sources:
         show(one.headline)
-        show_notes(map(say.message, one.table.notes))
+        show_notes(map(say, one.table.notes))
     with ExitStack() as stack:
         if options.server:
             from gabp.cli.remote import run_on_server
@@ -108,7 +108,7 @@ def _answer(finished: Finished, sources: list[Source], outputs: Outputs) -> dict
 def _show_kept(finished: Finished, options: Namespace, outputs: Outputs) -> None:
     show("")
     if finished.ids:
-        show(f"On the server: {', '.join(finished.ids.values())}.")
+        show(Message("On the server: {values}.", values=", ".join(finished.ids.values())))
     elif isinstance(finished.results, Report) and not options.out:
         show(f"To keep this model, run again with --seed {finished.spec.seed} --out model.gabp")
     named = [path for name in ("out", "rows", "report") if (path := getattr(options, name, None))]
@@ -116,33 +116,31 @@ def _show_kept(finished: Finished, options: Namespace, outputs: Outputs) -> None
     if figures := len(outputs.written) - len(written):
         written.append(f"{figures} files in {options.figures}")
     if written:
-        show(f"Wrote {', '.join(written)}.")
+        show(Message("Wrote {written}.", written=", ".join(written)))
 
 
 def _list_examples(options: Namespace) -> None:
     if options.json:
-        return show_json({"items": [asdict(one) for one in EXAMPLES.values()]})
+        return show_json({"items": [one.described for one in EXAMPLES.values()]})
     rows = [
-        [
-            one.name,
-            one.job["method"],
-            one.job["target"],
-            one.title_zh if options.language == "zh" else one.title,
-        ]
+        [one.name, one.job["method"], one.job["target"], words(options.language)(one.title)]
         for one in EXAMPLES.values()
     ]
     show_table(["Example", "Method", "Target", "Case"], rows, left=range(4))
-    return show("", "Run one with `gabp example NAME`.")
+    return show("", Message("Run one with `gabp example NAME`."))
 
 
 def _save_data(chosen: Example, options: Namespace) -> None:
     path, outputs = options.save_data, Outputs(options)
     if path.is_file() and read_file(path) != chosen.data():
-        raise InvalidInputError(f"{path} holds other data. Write to another name.", "save_data")
+        raise InvalidInputError("{path} holds other data. Write to another name.", "save_data", path=path)
     outputs.write(path, chosen.data())
     if options.json:
-        return show_json({**asdict(chosen), "files": outputs.names})
-    return show(chosen.credit, f"Wrote {path}. Its target is {chosen.job['target']}.")
+        return show_json({**chosen.described, "files": outputs.names})
+    return show(
+        chosen.credit,
+        Message("Wrote {path}. Its target is {target}.", path=path, target=chosen.job["target"]),
+    )
 
 
 def example(options: Namespace) -> None:
@@ -156,11 +154,13 @@ def example(options: Namespace) -> None:
     for name in _JOB_ONLY if options.compare else _COMPARISON_ONLY:
         if getattr(options, name) is not None:
             raise InvalidInputError(
-                f"This option {'excludes' if options.compare else 'needs'} --compare.", name
+                Message("This option excludes --compare.")
+                if options.compare
+                else Message("This option needs --compare."),
+                name,
             )
     if not options.json:
-        suffix = "_zh" if options.language == "zh" else ""
-        show(*(getattr(chosen, part + suffix) for part in ("title", "description", "credit")), "")
+        show(*map(words(options.language), (chosen.title, chosen.description, chosen.credit)), "")
     file = chosen.data(), chosen.filename
     source, start = (
         Source(read_table(*file), file, None, {}),

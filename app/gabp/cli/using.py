@@ -10,10 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from gabp.charts.numbers import exact, number, percent
 from gabp.cli.files import Outputs, read_file, table_format
 from gabp.cli.terminal import shortened, show, show_bytes, show_json, show_notes, show_table, warn
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message, listed
+from gabp.messages.numbers import exact, number, percent
 from gabp.model import exports
 from gabp.model.file import model_from_bytes
 from gabp.model.model import Model
@@ -61,7 +62,11 @@ def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
     header, *body = zip(*(column for column in zip(*lines, strict=True) if any(column[1:])), strict=True)
     show_table(header, body, left=())
     if rows > SHOWN_ROWS:
-        show(f"The first {SHOWN_ROWS} of {rows:,} rows. --out FILE writes them all.")
+        show(
+            Message(
+                "The first {limit} of {rows:,} rows. --out FILE writes them all.", limit=SHOWN_ROWS, rows=rows
+            )
+        )
 
 
 def _deliver(
@@ -81,7 +86,7 @@ def _deliver(
         finally:
             gc.enable()
     elif options.out:
-        show(f"Wrote {options.out}.")
+        show(Message("Wrote {out}.", out=options.out))
     elif sys.stdout.isatty():
         show_first()
     else:
@@ -156,7 +161,7 @@ def forecast(options: Namespace) -> None:
 
 def optimize(options: Namespace) -> None:
     from gabp.cli.reading import given_fields
-    from gabp.model.optimize import optimize as search
+    from gabp.design.optimize import optimize as search
     from gabp.spec.optimize import OptimizeRequest
 
     bounds = {name: values.split(",") for name, values in options.bounds}
@@ -177,7 +182,9 @@ def export(options: Namespace) -> None:
     by_suffix = {format.suffix: name for name, format in exports.FORMATS.items()}
     format = options.format or (options.out and by_suffix.get(options.out.suffix.lower()))
     if not format:
-        raise InvalidInputError(f"Say which format to write: {', '.join(exports.FORMATS)}.", "format")
+        raise InvalidInputError(
+            "Say which format to write: {items}.", "format", items=listed(exports.FORMATS)
+        )
     if options.out is None:
         # Python imports a module, and MATLAB calls a function, by the name of its file.
         stem = re.sub(r"\W", "_", Path(options.model).stem, flags=re.ASCII)
@@ -185,9 +192,9 @@ def export(options: Namespace) -> None:
             (stem if stem[:1].isalpha() else exports.DEFAULT_NAME) + exports.FORMATS[format].suffix
         )
         if options.out.exists():
-            raise InvalidInputError(f"{options.out} exists. To replace it, name it.", "out")
+            raise InvalidInputError("{out} exists. To replace it, name it.", "out", out=options.out)
     outputs = Outputs(options)
     outputs.write(options.out, exports.export(_load(options), format, options.out.stem).data)
     if options.json:
         return show_json({"format": format, "files": outputs.names})
-    return show(f"Wrote {options.out}.")
+    return show(Message("Wrote {out}.", out=options.out))

@@ -10,11 +10,12 @@ from urllib.parse import quote
 from gabp.client.connection import Connection
 from gabp.client.results import Comparison, Dataset, Deployment, Forecast, Job, Predictions
 from gabp.client.uploads import Data, as_rows, form, is_file
+from gabp.design.optimize import Optimum
 from gabp.errors import InvalidInputError, TrainingError
-from gabp.learning.monitor import Epoch, Generation
+from gabp.learning.progress.monitor import Epoch, Generation
+from gabp.messages.language import Language
 from gabp.model.file import model_from_bytes, model_to_bytes
 from gabp.model.model import Model
-from gabp.model.optimize import Optimum
 from gabp.watching import progress_bar
 
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.02, 0.5
@@ -113,7 +114,14 @@ class Client:
     def comparison(self, id: str) -> Comparison:
         return Comparison(**self._server.json("GET", f"/v1/comparisons/{quote(id, safe='')}"))
 
-    def wait(self, run: RunT, *, progress: bool | None = None, timeout: float | None = None) -> RunT:
+    def wait(
+        self,
+        run: RunT,
+        *,
+        progress: bool | None = None,
+        timeout: float | None = None,
+        language: Language = "en",
+    ) -> RunT:
         """Raises TrainingError unless it succeeds. After a TimeoutError it goes on running."""
         started, pauses = time.monotonic(), _pauses()
         with progress_bar(progress) as show:
@@ -122,11 +130,11 @@ class Client:
                     raise TimeoutError(f"{run.id} is still {run.status} after {timeout:g} s.")
                 show(*run.activity)
                 time.sleep(next(pauses))
-                run = type(run)(**self._server.json("GET", _path(run)))
+                run = type(run)(**self._server.json("GET", _path(run), params={"language": language}))
         if run.status != "succeeded":
-            raise TrainingError(
-                f"{run.id} {'was cancelled.' if run.status == 'cancelled' else f'failed: {run.error}'}"
-            )
+            if run.error:
+                raise TrainingError("{id} failed: {error}", id=run.id, error=run.error)
+            raise TrainingError("{id} was cancelled.", id=run.id)
         return run
 
     def cancel(self, run: RunT) -> RunT:
@@ -172,7 +180,9 @@ class Client:
             return model
         known = model.model_id if isinstance(model, Job) else None
         if not (id := known or self._server.json("GET", _path(model)).get("model_id")):
-            raise InvalidInputError(f"{getattr(model, 'id', model)} has no model. Wait for it to succeed.")
+            raise InvalidInputError(
+                "{model} has no model. Wait for it to succeed.", model=getattr(model, "id", model)
+            )
         return str(id)
 
     def _model_path(self, model: ModelReference) -> str:

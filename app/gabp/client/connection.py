@@ -11,19 +11,21 @@ import httpx
 import orjson
 
 from gabp.errors import GabpError, InvalidInputError
+from gabp.messages.message import Message
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 BUSY = (429, 502, 503, 504)
 FIRST_PAUSE, LONGEST_PAUSE = 0.2, 10.0
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+NO_ANSWER = Message("No answer from {place}: {reason}. Is gabp serve running?")
 
 
 class ServerError(GabpError):
     """The server refused a request, in its own words; or, with no `status`, it could not be reached."""
 
     def __init__(self, message: str, status: int | None = None, field: str | None = None) -> None:
-        super().__init__(message)
-        self.status, self.field = status, field
+        super().__init__(message, field)
+        self.status = status
 
 
 def _plain(cell: Any) -> Any:
@@ -40,15 +42,17 @@ def to_json(content: Any) -> bytes:
     try:
         return orjson.dumps(content, _plain, orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError as error:
-        raise InvalidInputError(f"This cannot be sent: {error}.") from None
+        raise InvalidInputError("This cannot be sent: {error}.", error=error) from None
 
 
 def _refusal(response: httpx.Response) -> ServerError:
     if response.headers.get("content-type", "").startswith("application/problem+json"):
         problem = response.json()
         return ServerError(problem["detail"], response.status_code, problem.get("field"))
-    message = f"The answer was {response.status_code} {response.reason_phrase}. Is this the address of gabp?"
-    return ServerError(message, response.status_code)
+    status = f"{response.status_code} {response.reason_phrase}"
+    return ServerError(
+        Message("The answer was {status}. Is this the address of gabp?", status=status), response.status_code
+    )
 
 
 class Connection:
@@ -56,7 +60,7 @@ class Connection:
         try:
             address = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
-            raise InvalidInputError(f"The server's address is not a URL: {error}.") from None
+            raise InvalidInputError("The server's address is not a URL: {error}.", error=error) from None
         if address.scheme not in ("http", "https") or not address.host:
             raise InvalidInputError("The server's address must look like http://host:port.")
         self.retries, self._place = retries, address.netloc.decode()
@@ -80,9 +84,7 @@ class Connection:
             try:
                 response = self.http.request(method, path, headers=headers, **options)
             except httpx.TransportError as error:
-                failure = ServerError(
-                    f"No answer from {self._place}: {str(error) or 'timed out'}. Is gabp serve running?"
-                )
+                failure = ServerError(Message(NO_ANSWER, place=self._place, reason=str(error) or "timed out"))
                 again = repeatable or isinstance(error, NEVER_SENT)
             else:
                 if response.is_success:
@@ -99,4 +101,6 @@ class Connection:
         try:
             return orjson.loads(self.request(method, path, **options).content)
         except orjson.JSONDecodeError:
-            raise ServerError(f"{self._place} did not answer in JSON. Is this the address of gabp?") from None
+            raise ServerError(
+                Message("{place} did not answer in JSON. Is this the address of gabp?", place=self._place)
+            ) from None

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from gabp.learning.comparison.results import ComparisonResults
-from gabp.learning.monitor import Progress
-from gabp.learning.report import JobMetrics, Report
+from gabp.learning.evaluation.report import JobMetrics, Report
+from gabp.learning.progress.monitor import Progress
 from gabp.spec.comparison import ComparisonSpec
 from gabp.spec.job import JobSpec
 from gabp.tables.summary import TableSummary

@@ -31,7 +31,8 @@ def is_file(data: Data) -> bool:
 def _table(frame: Any) -> Table:
     if not (hasattr(frame, "columns") or isinstance(frame, Mapping)):
         raise InvalidInputError(
-            f"The columns of this {type(frame).__name__} have no names. Give a path, a data frame or rows."
+            "The columns of this {name} have no names. Give a path, a data frame or rows.",
+            name=type(frame).__name__,
         )
     return table_from_columns({name: frame[name] for name in getattr(frame, "columns", frame)})
 

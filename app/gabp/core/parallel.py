@@ -26,14 +26,14 @@ THREAD_WORTHY_WORK = 8e6
 
 
 @dataclass(frozen=True)
-class _Crew:
-    pulse: Callable[[], None] = lambda: None
+class _Threads:
+    check_interrupt: Callable[[], None] = lambda: None
     pool: ThreadPoolExecutor | None = None
     threads: int = 1
 
 
-_ALONE = _Crew()
-_crew: ContextVar[_Crew] = ContextVar("crew", default=_ALONE)
+_ALONE = _Threads()
+_threads: ContextVar[_Threads] = ContextVar("threads", default=_ALONE)
 
 
 @cache
@@ -71,38 +71,40 @@ def available_cores() -> int:
 
 
 @contextmanager
-def _joined(crew: _Crew) -> Iterator[None]:
-    token = _crew.set(crew)
+def _joined(own: _Threads) -> Iterator[None]:
+    token = _threads.set(own)
     try:
         # A candidate may overflow; its loss then says so.
         with np.errstate(all="ignore"):
             yield
     finally:
-        _crew.reset(token)
+        _threads.reset(token)
 
 
 @contextmanager
-def running(threads: int | None = None, pulse: Callable[[], None] = _ALONE.pulse) -> Iterator[None]:
-    """Run the core inside this. `pulse` is called between blocks and may raise to interrupt."""
+def running(
+    threads: int | None = None, check_interrupt: Callable[[], None] = _ALONE.check_interrupt
+) -> Iterator[None]:
+    """Run the core inside this. `check_interrupt` is called between blocks and may raise to interrupt."""
     threads = threads or available_cores()
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas)
         pool = stack.enter_context(ThreadPoolExecutor(threads - 1)) if threads > 1 else None
-        stack.enter_context(_joined(_Crew(pulse, pool, threads)))
+        stack.enter_context(_joined(_Threads(check_interrupt, pool, threads)))
         yield
 
 
-def pulse() -> None:
-    _crew.get().pulse()
+def check_interrupt() -> None:
+    _threads.get().check_interrupt()
 
 
 def spread(function: Callable[[Item], Result], items: Sequence[Item], work: float) -> list[Result]:
     """`function` of each item, in order. `work` estimates the multiply-adds of all items together."""
-    crew = _crew.get()
-    if crew.pool is None or len(items) < 2 or work < THREAD_WORTHY_WORK:
+    own = _threads.get()
+    if own.pool is None or len(items) < 2 or work < THREAD_WORTHY_WORK:
         results = []
         for item in items:
-            crew.pulse()
+            own.check_interrupt()
             results.append(function(item))
         return results
 
@@ -111,16 +113,16 @@ def spread(function: Callable[[Item], Result], items: Sequence[Item], work: floa
 
     def take_items() -> None:
         # Work within an item stays on its thread.
-        with _joined(_Crew(crew.pulse)):
+        with _joined(_Threads(own.check_interrupt)):
             try:
                 while (position := _next(waiting)) is not None:
-                    crew.pulse()
+                    own.check_interrupt()
                     done[position] = function(items[position])
             except BaseException:
                 waiting.clear()
                 raise
 
-    helpers = [crew.pool.submit(take_items) for _ in range(min(crew.threads, len(items)) - 1)]
+    helpers = [own.pool.submit(take_items) for _ in range(min(own.threads, len(items)) - 1)]
     try:
         take_items()
     finally:

@@ -7,10 +7,12 @@ import numpy as np
 
 from gabp.core.network.shape import Shape
 from gabp.errors import InvalidInputError
-from gabp.learning import columns, sizing
-from gabp.learning.auto.budget import plan_budget
-from gabp.learning.cases import Cases, assemble, has_targets
-from gabp.learning.features import MOST_CATEGORIES, classes_in, learn_inputs
+from gabp.learning.data import columns
+from gabp.learning.data.features import MOST_CATEGORIES, classes_in, learn_inputs
+from gabp.learning.data.partition import Partition, has_targets, partition_rows
+from gabp.learning.methods import sizing
+from gabp.learning.methods.auto.budget import plan_budget
+from gabp.messages.message import Message, named, sentences
 from gabp.spec import job
 from gabp.spec.job import JobRequest, JobSpec, Split, Task
 from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
@@ -33,7 +35,7 @@ class Plan:
 def _distinct(table: Table, names: tuple[str, ...], field: str) -> list[Column]:
     found = [table.column(name, field) for name in names]
     if len(set(found)) < len(found):
-        raise InvalidInputError(f"A column is listed twice in {field}.", field)
+        raise InvalidInputError("A column is listed twice in {field}.", field, field=field)
     return found
 
 
@@ -68,15 +70,17 @@ def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[Job
     else:
         for name in ("time_column", "window", "horizon"):
             if getattr(request, name) is not None:
-                raise InvalidInputError(f"{name} applies only to the task 'forecast'.", name)
+                raise InvalidInputError("{name} applies only to the task 'forecast'.", name, name=name)
         if shared := [column.name for column in inputs if column in targets]:
-            raise InvalidInputError(f"{shared[0]!r} is a target, so it cannot be an input.", "inputs")
+            raise InvalidInputError(
+                "{shared!r} is a target, so it cannot be an input.", "inputs", shared=shared[0]
+            )
         if request.inputs is None:
             inputs, left_out = columns.default_inputs(others)
             notes += left_out
         if not inputs:
             raise InvalidInputError(
-                f"There is no column to predict from. {' '.join(notes[:5])}".strip(), "inputs"
+                sentences(Message("There is no column to predict from."), *notes[:5]), "inputs"
             )
     names, input_names = tuple(column.name for column in targets), tuple(column.name for column in inputs)
     notes += columns.wild_value_notes(inputs if task == "classification" else [*targets, *inputs])
@@ -87,7 +91,7 @@ def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[Job
     shorthands = request.model_dump(include={"effort", "time_limit", "single_network"}, exclude_none=True)
     if shorthands and request.method in METHODS and METHODS[request.method].family is not EnsembleMethod:
         name = next(iter(shorthands))
-        raise InvalidInputError(f"{name} applies only to the method 'auto'.", name)
+        raise InvalidInputError("{name} applies only to the method 'auto'.", name, name=name)
     settings = resolve(
         request.method,
         {**request.overrides, **shorthands},
@@ -132,15 +136,14 @@ def _sized(method: NetworkMethod, shape: Shape, rows: int, window_fixed: bool) -
     """With the settings that follow from the data written in."""
     if (size := sizing.equations(method.trainer, shape, rows)) > sizing.MAX_EQUATIONS:
         raise InvalidInputError(
-            f"Levenberg-Marquardt would solve {size} equations in every epoch, and its limit is "
-            f"{sizing.MAX_EQUATIONS}. Use a smaller network or the trainer 'adam'.",
+            "Levenberg-Marquardt would solve {size} equations in every epoch, and its limit is {limit}. "
+            "Use a smaller network or the trainer 'adam'.",
             "overrides.trainer.kind",
+            size=size,
+            limit=sizing.MAX_EQUATIONS,
         )
-    search = method.weight_search
-    if search and (search.mutation_points or 0) > (genes := shape.length * getattr(search.coding, "bits", 1)):
-        raise InvalidInputError(
-            f"mutation_points must not exceed the {genes} genes.", "overrides.weight_search.mutation_points"
-        )
+    if method.weight_search:
+        method.weight_search.check_length(shape.length)
     network: dict[str, object] = {"output_activation": shape.output_activation}
     if window_fixed and not (method.hyper_search and method.hyper_search.genes.hidden):
         network["hidden"] = shape.sizes[1:-1]
@@ -152,34 +155,45 @@ def _sized(method: NetworkMethod, shape: Shape, rows: int, window_fixed: bool) -
     )
 
 
-def _count_outputs(cases: Cases, spec: JobSpec) -> int:
+def _count_outputs(partition: Partition, spec: JobSpec) -> int:
     if spec.task != "classification":
         if isinstance(spec.settings, NetworkMethod) and spec.settings.network.output_activation == "softmax":
             raise InvalidInputError("A softmax output is for classes.", "overrides.network.output_activation")
         return len(spec.target)
-    classes = classes_in(cases.table.column(spec.target[0]), cases.train)
+    classes = classes_in(partition.table.column(spec.target[0]), partition.train)
     if len(classes) < 2:
-        raise InvalidInputError(f"The training rows hold only the class {classes[0]!r}.", "split")
+        raise InvalidInputError(
+            "The training rows hold only the class {classes!r}.", "split", classes=classes[0]
+        )
     return len(classes)
 
 
 def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> Plan:
     with np.errstate(all="ignore"):
         spec, notes = _draft(table, request, test_table is not None)
-    cases = assemble(table, spec, test_table)
+    partition = partition_rows(table, spec, test_table)
     rows, outputs, inputs = (
-        len(cases.train),
-        _count_outputs(cases, spec),
-        learn_inputs(cases, spec, cases.train),
+        len(partition.train),
+        _count_outputs(partition, spec),
+        learn_inputs(partition, spec, partition.train),
     )
-    notes += cases.notes
+    notes += partition.notes
     for one in inputs:
         if one.flags_gaps:
             notes.append(
-                f"Gaps in {one.name!r} are filled from the training rows, and marked for the network."
+                Message(
+                    "Gaps in {name!r} are filled from the training rows, and marked for the network.",
+                    name=one.name,
+                )
             )
         if len(one.categories) == MOST_CATEGORIES:
-            notes.append(f"Only the {MOST_CATEGORIES} commonest categories of {one.name!r} are told apart.")
+            notes.append(
+                Message(
+                    "Only the {limit} commonest categories of {name!r} are told apart.",
+                    limit=MOST_CATEGORIES,
+                    name=one.name,
+                )
+            )
     window = longest_window(spec, rows)
     window_fixed = (
         spec.task != "forecast" or spec.window is not None or _window_gene_limit(spec.settings) is None
@@ -187,18 +201,23 @@ def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> 
     if spec.task == "forecast":
         if rows < window + job.MIN_TRAINING_ROWS:
             raise InvalidInputError(
-                f"A window of {window} needs {window + job.MIN_TRAINING_ROWS} training values, "
-                f"and there are {rows}.",
+                "A window of {window} needs {needed} training values, and there are {rows}.",
                 "window",
+                window=window,
+                needed=window + job.MIN_TRAINING_ROWS,
+                rows=rows,
             )
         spec = spec.model_copy(update={"window": window if window_fixed else None})
         if spec.inputs:
             notes.append(
-                f"Beyond one step a forecast needs future values of {', '.join(map(repr, spec.inputs))}. "
-                "The backtest and the intervals assume that they are known."
+                Message(
+                    "Beyond one step a forecast needs future values of {names}. The backtest and the "
+                    "intervals assume that they are known.",
+                    names=named(spec.inputs),
+                )
             )
     width = window * sum(one.width for one in inputs)
-    memory = BASE_BYTES + 8 * cases.table.rows * (5 * width + 16 * outputs)
+    memory = BASE_BYTES + 8 * partition.table.rows * (5 * width + 16 * outputs)
     method = spec.settings
     if isinstance(method, EnsembleMethod):
         work = plan_budget(method, rows).total

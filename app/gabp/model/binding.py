@@ -8,11 +8,14 @@ import numpy as np
 
 from gabp.core.arrays import Floats, Mask
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message, named, plural
+from gabp.messages.terms import ONE_VALUE
+from gabp.model.content import ModelContent, raw_label
 from gabp.model.inputs import UNSEEN, Input
-from gabp.model.model import Model, raw_label
 from gabp.tables.table import Table, match_name, match_training_name
 
 Rows: TypeAlias = Table | list[dict[str, Any]] | Any  # the last: a data frame, or a mapping of columns
+THE_TABLE = Message("The table")
 
 
 class RowWarning(NamedTuple):
@@ -25,9 +28,12 @@ def _find(name: str, present: list[str], wanted: Sequence[str], place: str) -> s
     if found is None or (found != name and found in wanted):
         absent = [one for one in wanted if match_training_name(one, wanted, present) is None] or [name]
         raise InvalidInputError(
-            f"{place} lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent[:20]))}. "
-            f"The model needs {', '.join(map(repr, wanted[:40]))}{' and more' * (len(wanted) > 40)}.",
+            "{place} lacks {counted} {names}. The model needs {wanted}.",
             name,
+            place=place,
+            counted=plural("the column", "the columns", len(absent)),
+            names=named(absent),
+            wanted=named(wanted),
         )
     return found
 
@@ -62,9 +68,15 @@ def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> T
     wanted, kept = [one.name for one in inputs], []
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):
-            raise InvalidInputError(f"Row {number} must be an object of the form {{column: value}}.", "rows")
+            raise InvalidInputError(
+                "Row {number} must be an object of the form {column: value}.", "rows", number=number
+            )
         cells = {
-            name: row[name if name in row else _find(name, list(row), wanted, f"Row {number}")]
+            name: row[
+                name
+                if name in row
+                else _find(name, list(row), wanted, Message("Row {number}", number=number))
+            ]
             for name in wanted
         }
         if extra and (found := match_name(extra, row)):
@@ -77,13 +89,17 @@ def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> T
             cell = kept[position][one.name]
             if cell is not None and cell == cell and str(cell).strip():
                 raise InvalidInputError(
-                    f"Row {position + 1}: {one.name!r} must be a {one.type} or null, not {str(cell)[:50]!r}.",
+                    "Row {position}: {name!r} must be {wanted} or null, not {cell!r}.",
                     one.name,
+                    position=position + 1,
+                    name=one.name,
+                    wanted=ONE_VALUE[one.type],
+                    cell=str(cell)[:50],
                 )
     return table
 
 
-def raw_values(inputs: Sequence[Input], rows: Rows, place: str = "The table") -> Floats:
+def raw_values(inputs: Sequence[Input], rows: Rows, place: str = THE_TABLE) -> Floats:
     """(rows, inputs)."""
     if isinstance(rows, list):
         if not rows:
@@ -95,7 +111,7 @@ def raw_values(inputs: Sequence[Input], rows: Rows, place: str = "The table") ->
     return np.column_stack([one.raw(table.column(_find(one.name, present, wanted, place))) for one in inputs])
 
 
-def warnings_for(model: Model, raw: Floats) -> list[RowWarning]:
+def warnings_for(model: ModelContent, raw: Floats) -> list[RowWarning]:
     low, high = model.ranges
     ordinary = (raw >= low) & (raw <= high)
     if ordinary.all():
@@ -105,15 +121,29 @@ def warnings_for(model: Model, raw: Floats) -> list[RowWarning]:
         one, values = model.inputs[position], raw[:, position]
         gaps = np.isnan(values)
         if gaps.any() and not one.flags_gaps:
-            found.append(RowWarning(f"{one.name!r} is empty; a typical training value was used", gaps))
+            found.append(
+                RowWarning(
+                    Message("{name!r} is empty; a typical training value was used", name=one.name), gaps
+                )
+            )
         if one.type == "text" and (values == UNSEEN).any():
-            message = f"{one.name!r} has a category that the model did not learn; an average one was used"
+            message = Message(
+                "{name!r} has a category that the model did not learn; an average one was used", name=one.name
+            )
             found.append(RowWarning(message, values == UNSEEN))
         elif one.type != "text" and (outside := ~ordinary[:, position] & ~gaps).any():
-            ends = [
+            low_end, high_end = [
                 f"{end:.6g}" if one.type == "number" else raw_label(one, end) for end in (one.low, one.high)
             ]
             found.append(
-                RowWarning(f"{one.name!r} is outside the training range, {' to '.join(ends)}", outside)
+                RowWarning(
+                    Message(
+                        "{name!r} is outside the training range, {low} to {high}",
+                        name=one.name,
+                        low=low_end,
+                        high=high_end,
+                    ),
+                    outside,
+                )
             )
     return found

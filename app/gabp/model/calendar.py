@@ -8,6 +8,7 @@ from pydantic import Field
 
 from gabp.core.arrays import Floats, Indices
 from gabp.errors import InvalidInputError
+from gabp.messages.message import listed
 from gabp.model.inputs import MILLISECONDS_PER_DAY
 from gabp.model.parts import Part
 from gabp.tables.table import Column, date_labels, number_label
@@ -73,14 +74,18 @@ def _packed_dates(numbers: Floats) -> NDArray[Any] | None:
 def sorted_times(column: Column) -> tuple[Indices, NDArray[Any]]:
     """The rows in order of time, and their times. Refuses a time that is missing or occurs twice."""
     if column.type == "text":
-        example = f", such as {column.labels[0][:50]!r}" if column.labels else ""
+        example = "".join(column.labels[:1])[:50]
         raise InvalidInputError(
-            f"The time column {column.name!r} holds text{example}. It must hold dates or numbers.",
+            "The time column {name!r} holds text, such as {example!r}. It must hold dates or numbers.",
             "time_column",
+            name=column.name,
+            example=example,
         )
     if column.gaps.any():
         row = np.flatnonzero(column.gaps)[0] + 1
-        raise InvalidInputError(f"The time column {column.name!r} is empty in data row {row}.", "time_column")
+        raise InvalidInputError(
+            "The time column {name!r} is empty in data row {row}.", "time_column", name=column.name, row=row
+        )
     dates = _packed_dates(column.values) if column.type == "number" else None
     times = column.values if dates is None else dates
     order = times.argsort(kind="stable")
@@ -88,16 +93,16 @@ def sorted_times(column: Column) -> tuple[Indices, NDArray[Any]]:
     repeated = np.unique(times[1:][times[1:] == times[:-1]])
     if len(repeated):
         raise InvalidInputError(
-            f"The time column {column.name!r} repeats {list_times(repeated)}. "
-            "A series needs one row for each time.",
+            "The time column {name!r} repeats {times}. A series needs one row for each time.",
             "time_column",
+            name=column.name,
+            times=list_times(repeated),
         )
     return order, times
 
 
 def list_times(times: NDArray[Any]) -> str:
-    listed = ", ".join(map(str, time_labels(times[:5])))
-    return listed + (f" and {len(times) - 5} more" if len(times) > 5 else "")
+    return listed(time_labels(times[:5]), 5, len(times))
 
 
 def infer_calendar(times: NDArray[Any]) -> Calendar:

@@ -7,14 +7,29 @@ import orjson
 from pydantic import ValidationError
 
 from gabp.errors import InvalidInputError
+from gabp.formats import Document, Format
+from gabp.messages.fields import dumped
+from gabp.messages.message import Message
 from gabp.model.model import Model
+from gabp.spec.base import reason_of
 
-FORMAT = "gabp-model"
-VERSION = 1
+MARK = "gabp-model"
+
+
+def _tag_members(document: Document) -> Document:
+    model = dict(document["model"])
+    model["members"] = [{"kind": "networks", **group} for group in model.pop("groups")]
+    for member in model["members"]:
+        for scale in filter(None, (member["encoding"], member["target_scale"])):
+            scale["cofactor"] = scale.pop("knee")
+    return {"model": model}
+
+
+FORMAT = Format(Message("model file"), _tag_members)
 
 
 def model_to_bytes(model: Model) -> bytes:
-    return orjson.dumps({"format": FORMAT, "version": VERSION, "model": model.model_dump()})
+    return orjson.dumps({"format": MARK, **FORMAT.stamped({"model": dumped(model)})})
 
 
 def model_from_bytes(data: bytes) -> Model:
@@ -22,20 +37,20 @@ def model_from_bytes(data: bytes) -> Model:
         document = orjson.loads(data)
     except orjson.JSONDecodeError:
         raise InvalidInputError("This is not a gabp model file, or it is cut short.") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") != MARK:
         raise InvalidInputError("This is not a gabp model file.")
-    if document.get("version") != VERSION:
-        raise InvalidInputError(
-            f"This model file has version {str(document.get('version'))[:20]}, and this gabp reads version "
-            f"{VERSION}. Upgrade gabp to open it."
-        )
     try:
-        return Model.model_validate(document.get("model"))
+        return Model.model_validate(FORMAT.upgraded(document)["model"])
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("model", *first["loc"])))[:200]
-        reason = first["msg"].removeprefix("Value error, ")
-        raise InvalidInputError(f"This model file is damaged at {place}: {reason}.") from None
+        raise InvalidInputError(
+            "This model file is damaged at {place}: {reason}", place=place, reason=reason_of(first)
+        ) from None
+    except InvalidInputError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise InvalidInputError("This model file is damaged.") from None
 
 
 def load_model(path: str | PathLike[str]) -> Model:

@@ -9,10 +9,13 @@ from pydantic import model_validator
 
 from gabp.core.arrays import Floats
 from gabp.errors import InvalidInputError
+from gabp.messages.terms import CONTENTS, ONE_VALUE
+from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Part, require
 from gabp.tables.table import Column, ColumnType, number_label
 
 UNSEEN = -1.0
+NO_CODE = -2.0  # the position of no category
 MILLISECONDS_PER_DAY = 86_400_000
 
 
@@ -65,9 +68,12 @@ class Input(Part):
             row = int(np.flatnonzero(~column.gaps)[0])
             example = column.labels[column.values[row]] if column.type == "text" else str(column.values[row])
             raise InvalidInputError(
-                f"Column {self.name!r} must hold a {self.type} in each row, but holds {column.type} values "
-                f"such as {example[:50]!r}.",
+                "Column {name!r} must hold {wanted} in each row, but holds {contents} such as {example!r}.",
                 self.name,
+                name=self.name,
+                wanted=ONE_VALUE[self.type],
+                contents=CONTENTS[column.type],
+                example=example[:50],
             )
         return as_numbers(column)
 
@@ -93,22 +99,30 @@ def labels_and_codes(column: Column) -> tuple[Sequence[str], Floats]:
     )
 
 
-def to_features(inputs: Sequence[Input], raw: Floats) -> Floats:
-    """(rows, inputs) to (rows, features)."""
-    if all(one.type != "text" and not one.flags_gaps for one in inputs):
-        gaps = np.isnan(raw)
-        return np.where(gaps, [one.fill[0] for one in inputs], raw) if gaps.any() else raw
-    features = np.empty((len(raw), sum(one.width for one in inputs)))
-    start = 0
-    for one, values in zip(inputs, raw.T, strict=True):
-        own, gaps = features[:, start : start + len(one.fill)], np.isnan(values)
-        if one.type == "text":
-            own[:] = values[:, None] == np.arange(len(one.fill))
-            own[values == UNSEEN] = one.fill
+class Features:
+    """From (rows, inputs) raw values to (rows, features).
+
+    A mark for gaps is like the indicator of a category that never occurs, which a gap fills with 1.
+    """
+
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        fills, codes, unseen = list[float](), list[float](), list[float]()
+        for one in inputs:
+            is_text, marks = one.type == "text", int(one.flags_gaps)
+            fills += [*one.fill, *[1.0] * marks]
+            codes += [*(range(len(one.fill)) if is_text else [np.inf]), *[NO_CODE] * marks]
+            unseen += [UNSEEN if is_text else np.inf] * len(one.fill) + [np.inf] * marks
+        self.owners = np.repeat(np.arange(len(inputs)), [one.width for one in inputs])
+        self._fills, self._codes, self._unseen = (np.array(part, float) for part in (fills, codes, unseen))
+        self._indicators = np.isfinite(codes) if np.isfinite(codes).any() else None
+
+    def __call__(self, raw: Value, to: Language = NUMPY) -> Value:
+        if self._indicators is None:
+            absent = to.apply("isnan", raw)
         else:
-            own[:, 0] = values
-        own[gaps] = one.fill
-        if one.flags_gaps:
-            features[:, start + len(one.fill)] = gaps
-        start += one.width
-    return features
+            raw = to.let("raw", to.columns(raw, "feature_input", self.owners))
+            unseen = to.apply("equal", raw, to.constant("unseen_code", self._unseen))
+            absent = to.let("absent", to.apply("or", to.apply("isnan", raw), unseen))
+            matches = to.apply("number", to.apply("equal", raw, to.constant("category_code", self._codes)))
+            raw = to.apply("where", to.constant("is_indicator", self._indicators), matches, raw)
+        return to.let("features", to.apply("where", absent, to.constant("gap_fill", self._fills), raw))

@@ -5,10 +5,10 @@ import numpy as np
 from gabp.core.arrays import Floats
 from gabp.core.parallel import running
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.model.binding import Rows, raw_values, warnings_for
+from gabp.model.content import ModelContent
 from gabp.model.ensemble import blend
-from gabp.model.inputs import to_features
-from gabp.model.model import Model
 from gabp.model.prediction import Prediction
 
 THREADS_FROM_ROWS = 256
@@ -17,21 +17,23 @@ THREADS_FROM_ROWS = 256
 def require_finite(values: Floats, what: str) -> None:
     if not np.abs(values).max() < 1e300:
         position = np.flatnonzero(~(np.abs(values) < 1e300).all(axis=1))[0] + 1
-        raise InvalidInputError(f"{what} {position} is too far outside the training range to predict.")
+        raise InvalidInputError(
+            "{what} is too far outside the training range to predict.", what=Message(what, number=position)
+        )
 
 
-def predict_raw(model: Model, raw: Floats) -> Floats:
+def predict_raw(model: ModelContent, raw: Floats) -> Floats:
     """(rows, targets or classes) for (rows, inputs) raw values."""
     with running() if len(raw) > THREADS_FROM_ROWS else np.errstate(all="ignore"):
-        return blend(model.groups, to_features(model.inputs, raw))
+        return blend(model.members, model.features(raw))
 
 
-def predict(model: Model, rows: Rows) -> Prediction:
+def predict(model: ModelContent, rows: Rows) -> Prediction:
     if model.series:
         raise InvalidInputError(
             "This model forecasts a series. Ask it for a forecast instead of a prediction."
         )
     raw = raw_values(model.inputs, rows)
     values = predict_raw(model, raw)
-    require_finite(values, "Row")
+    require_finite(values, Message("Row {number}"))
     return Prediction(model, values, model.radius, warnings_for(model, raw))

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gabp.core.arrays import Floats
+from gabp.messages.message import listed, plural
 from gabp.model.binding import RowWarning
 from gabp.model.calendar import time_labels
-from gabp.model.model import Model
+from gabp.model.content import ModelContent
 from gabp.tables.table import Column, Table
 
 LISTED_ROWS = 5
@@ -17,7 +18,7 @@ LISTED_ROWS = 5
 
 @dataclass(frozen=True)
 class Prediction:
-    model: Model
+    model: ModelContent
     values: Floats  # (rows, targets), or (rows, classes) probabilities
     radius: Floats | None  # half the 90 % interval, for all rows or for each; NaN where there is none
     row_warnings: list[RowWarning]
@@ -58,9 +59,8 @@ class Prediction:
         warnings = list(self.notes)
         for message, mask in self.row_warnings:
             rows = np.flatnonzero(mask) + 1
-            listed = ", ".join(map(str, rows[:LISTED_ROWS]))
-            more = f" and {len(rows) - LISTED_ROWS} more" if len(rows) > LISTED_ROWS else ""
-            warnings.append(f"Row{'s' * (len(rows) > 1)} {listed}{more}: {message}.")
+            found = {"rows": listed(rows[:LISTED_ROWS], LISTED_ROWS, len(rows)), "warning": message}
+            warnings.append(plural("Row {rows}: {warning}.", "Rows {rows}: {warning}.", len(rows), **found))
         return warnings
 
     def answer(self) -> dict[str, Any]:

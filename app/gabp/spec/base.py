@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import PydanticCustomError
 
-from gabp.errors import InvalidInputError, unknown
+from gabp.errors import GabpError, InvalidInputError, unknown
+from gabp.messages.message import Message, sentences
+from gabp.messages.validation import REASONS
+
+MOST_FAULTS = 10  # named in one refusal
 
 
 class Settings(BaseModel):
@@ -21,8 +24,7 @@ class Settings(BaseModel):
             valid = [field.alias or name for name, field in cls.model_fields.items()]
             for name in given:
                 if name not in valid:
-                    message = str(unknown("field", str(name), valid))
-                    raise PydanticCustomError("unknown_field", "{message}", {"message": message})
+                    raise unknown("field", str(name), valid)
         return given
 
 
@@ -40,22 +42,29 @@ def _path(location: Sequence[int | str], given: Any) -> list[str]:
     return path
 
 
+def reason_of(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as a message: our own validator's, or that of its type."""
+    context = error.get("ctx", {})
+    if isinstance(own := context.get("error"), GabpError):
+        return own.message
+    if error["type"] in REASONS:
+        return Message(REASONS[error["type"]], **context)
+    return f"{error['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
 def explain(errors: Sequence[Mapping[str, Any]], given: Any, prefix: str = "") -> InvalidInputError:
     """One error for pydantic's list, naming each setting at fault by its dotted path."""
     reasons: dict[str, str] = {}
-    for error in errors[:10]:
+    for error in errors[:MOST_FAULTS]:
         path = _path(error["loc"], given)
-        if error["type"] == "missing":
-            path.append(str(error["loc"][-1]))
-        reason = error["msg"].removeprefix("Value error, ").rstrip(".")
-        if error["type"] == "union_tag_invalid":
-            path.append("kind")
-            reason = f"Valid: {error['ctx']['expected_tags']}"
-        elif error["type"] == "union_tag_not_found":
-            reason = "Say which `kind` it is"
-        reasons.setdefault(".".join([prefix, *path] if prefix else path), reason)
-    message = " ".join(f"{path}: {reason}." if path else f"{reason}." for path, reason in reasons.items())
-    return InvalidInputError(message, next(iter(reasons)) or None)
+        path += {"missing": map(str, error["loc"][-1:]), "union_tag_invalid": ["kind"]}.get(error["type"], ())
+        reasons.setdefault(".".join([prefix, *path] if prefix else path), reason_of(error))
+    parts = (
+        Message("{path}: {reason}", path=path, reason=one) if path else one for path, one in reasons.items()
+    )
+    refusal = InvalidInputError(sentences(*parts), next(iter(reasons)) or None)
+    refusal.reasons = reasons
+    return refusal
 
 
 def parse(kind: type[SettingsT], given: Any, prefix: str = "") -> SettingsT:

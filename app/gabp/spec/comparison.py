@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from gabp.messages.fields import Text
 from gabp.spec.base import Settings
 from gabp.spec.job import Question, Seed, Split, Task
 from gabp.spec.methods import DEFAULT_METHOD, Effort, MethodSpec
@@ -78,4 +79,4 @@ class ComparisonSpec(Settings):
     request: ComparisonRequest = Field(
         description="As it was asked, with its seed: it repeats the comparison."
     )
-    notes: tuple[str, ...] = ()
+    notes: tuple[Text, ...] = ()

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gabp.errors import InvalidInputError
+from gabp.messages.message import listed
 from gabp.spec.base import Settings
 from gabp.spec.methods import DEFAULT_METHOD, Effort, MethodSpec
 from gabp.spec.searches import MAX_WINDOW
@@ -45,7 +47,7 @@ class Split(Settings):
     @model_validator(mode="after")
     def _at_most_one(self) -> Self:
         if len(self.given) > 1:
-            raise ValueError(f"set only one of {' and '.join(self.given)}")
+            raise InvalidInputError("set only one of {items}.", items=listed(self.given))
         return self
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.spec.base import Settings
 from gabp.spec.network import Activation, Hidden, MinMaxScaling, NetworkSpec, Scaling
-from gabp.spec.searches import HyperSearch, RecipeSearch, WeightSearch
+from gabp.spec.searches import GeneticWeightSearch, HyperSearch, RecipeSearch
 from gabp.spec.trainers import Dropout, LevenbergMarquardt, Rate, Trainer, WeightDecay
 
 DEFAULT_METHOD = "auto"
@@ -39,19 +41,27 @@ class NetworkMethod(Settings):
     network: NetworkSpec = NetworkSpec()
     scaling: Scaling = MinMaxScaling()
     hyper_search: HyperSearch | None = None
-    weight_search: WeightSearch | None = None
+    weight_search: GeneticWeightSearch | None = None
     trainer: Trainer = LevenbergMarquardt()
     restarts: int = Field(
         1, ge=1, le=10_000, description="Train from this many random starts; keep the best."
     )
 
+    @property
+    def searches(self) -> bool:
+        return bool(self.weight_search or self.hyper_search)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.weight_search and self.restarts > 1:
-            raise ValueError("restarts replace the weight search; set one of them only")
+            raise InvalidInputError("restarts replace the weight search; set one of them only.")
         for gene in self.hyper_search.genes.ranges if self.hyper_search else ():
             if gene in ("momentum", "rate") and not hasattr(self.trainer, gene):
-                raise ValueError(f"the trainer {self.trainer.kind!r} has no {gene} for hyper_search to tune")
+                raise InvalidInputError(
+                    "the trainer {kind!r} has no {gene} for hyper_search to tune.",
+                    kind=self.trainer.kind,
+                    gene=gene,
+                )
         return self
 
 
@@ -87,6 +97,7 @@ class EnsembleMethod(Settings):
     hyper_search: RecipeSearch = RecipeSearch()
     network: PinnedNetwork = PinnedNetwork()
     trainer: PinnedTrainer = PinnedTrainer()
+    searches: ClassVar[bool] = True
 
 
 MethodSpec = Annotated[NetworkMethod | EnsembleMethod, Field(discriminator="kind")]
@@ -117,13 +128,13 @@ _RAINFALL_OPERATORS = {
 
 METHODS: dict[str, Method] = {
     "auto": Method(
-        "A GA evolves whole recipes and ends in an ensemble of BP networks. The most accurate.",
+        Message("A GA evolves whole recipes and ends in an ensemble of BP networks. The most accurate."),
         {},
         family=EnsembleMethod,
     ),
-    "bp": Method("Plain BP from a Nguyen-Widrow start, with no GA.", {}),
+    "bp": Method(Message("Plain BP from a Nguyen-Widrow start, with no GA."), {}),
     "ga-bp": Method(
-        "The textbook method: a GA evolves the starting weights, then BP trains.",
+        Message("The textbook method: a GA evolves the starting weights, then BP trains."),
         {
             # Averaging parents shrinks the population to a point, unless small mutations keep widening it.
             "weight_search": {
@@ -134,15 +145,18 @@ METHODS: dict[str, Method] = {
         },
     ),
     "aga-bp": Method(
-        "GA-BP with Srinivas and Patnaik's adaptive crossover and mutation rates.",
+        Message("GA-BP with Srinivas and Patnaik's adaptive crossover and mutation rates."),
         {"weight_search": {**_FUEL_SEARCH, "rates": "adaptive"}},
     ),
     "iaga-bp": Method(
-        "GA-BP with adaptive rates and mutation points that step down in stages (the fuel paper).",
+        Message("GA-BP with adaptive rates and mutation points that step down in stages (the fuel paper)."),
         {"weight_search": {**_FUEL_SEARCH, "rates": "staged"}},
     ),
     "two-stage-ga-bp": Method(
-        "A GA over window, hidden size, momentum and rate, then one over the weights (the rainfall paper).",
+        Message(
+            "A GA over window, hidden size, momentum and rate, then one over the weights "
+            "(the rainfall paper)."
+        ),
         {
             "network": {"activation": "logistic", "output_activation": "logistic"},
             "scaling": {"kind": "minmax", "low": 0.1, "high": 0.9},
@@ -174,7 +188,9 @@ METHODS: dict[str, Method] = {
         },
     ),
     "binary-ga-bp": Method(
-        "A Gray-coded GA that scores each start after Levenberg-Marquardt training (the gearbox paper).",
+        Message(
+            "A Gray-coded GA that scores each start after Levenberg-Marquardt training (the gearbox paper)."
+        ),
         {
             "network": {"max_default_hidden": 4096},
             "weight_search": {
@@ -199,7 +215,7 @@ METHODS: dict[str, Method] = {
         for_classes={"network": {"output_activation": "logistic"}, "trainer": {"goal": 0.01}},
     ),
     "rate-ga-bp": Method(
-        "A GA over the learning rate of momentum descent (the milling paper).",
+        Message("A GA over the learning rate of momentum descent (the milling paper)."),
         {
             "hyper_search": {
                 "population": 50,

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from gabp.errors import InvalidInputError
 from gabp.spec.base import Settings
 
 DEFAULT_MAX_HIDDEN = 32
@@ -42,7 +43,7 @@ class MinMaxScaling(Settings):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.high - self.low < 1e-3:
-            raise ValueError("low must be below high")
+            raise InvalidInputError("low must be below high.")
         return self
 
 

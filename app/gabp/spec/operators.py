@@ -1,9 +1,10 @@
-"""The operators of a genetic algorithm, by role. Each `kind` names a function of `gabp.core.genetic`."""
+"""The operators of a genetic algorithm, by role. Each `kind` names a function of the core."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gabp.errors import InvalidInputError
 from gabp.spec.base import Settings
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -144,7 +145,7 @@ class StagedRates(Settings):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.crossover_low > self.crossover_high or self.mutation_low > self.mutation_high:
-            raise ValueError("a low rate must not exceed its high rate")
+            raise InvalidInputError("a low rate must not exceed its high rate.")
         return self
 
 

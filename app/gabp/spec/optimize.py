@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gabp.errors import InvalidInputError
 from gabp.spec.base import Settings
 from gabp.spec.job import Seed
 
@@ -35,5 +36,5 @@ class OptimizeRequest(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.goal == "target") != (self.value is not None):
-            raise ValueError("the goal 'target' needs a value, and the other goals take none")
+            raise InvalidInputError("the goal 'target' needs a value, and the other goals take none.")
         return self

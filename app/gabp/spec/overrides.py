@@ -6,10 +6,10 @@ from typing import Any
 from gabp.errors import InvalidInputError, unknown
 from gabp.spec.base import Settings, parse
 from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
-from gabp.spec.searches import HyperSearch, WeightSearch
+from gabp.spec.searches import GeneticWeightSearch, HyperSearch
 
 _ROLES = {"scaling", "trainer", "coding", "shaping", "selection", "crossover", "mutation", "rates", "stop"}
-_SEARCHES: dict[str, type[Settings]] = {"weight_search": WeightSearch, "hyper_search": HyperSearch}
+_SEARCHES: dict[str, type[Settings]] = {"weight_search": GeneticWeightSearch, "hyper_search": HyperSearch}
 
 
 def merge_overrides(base: Any, overrides: Any, role: str = "") -> Any:
@@ -83,12 +83,15 @@ def resolve(
     for layer in (method.settings, method.for_classes if classes else {}):
         settings = parse(method.family, _laid_over(settings, layer)).model_dump()
     if overrides.get("kind", settings["kind"]) != settings["kind"]:
-        raise InvalidInputError(f"These overrides are of another method than {name!r}.", "overrides.kind")
+        raise InvalidInputError(
+            "These overrides are of another method than {name!r}.", "overrides.kind", name=name
+        )
     if method.family is EnsembleMethod and overrides.get("weight_search"):
         raise InvalidInputError(
-            f"The method {name!r} evolves recipes and has no weight_search. Choose a method that has one, "
-            "such as 'ga-bp'.",
+            "The method {name!r} evolves recipes and has no weight_search. Choose a method that has one,"
+            " such as 'ga-bp'.",
             "overrides.weight_search",
+            name=name,
         )
     settings = _laid_over(settings, overrides)
     if method.family is NetworkMethod:

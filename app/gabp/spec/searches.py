@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from gabp.errors import InvalidInputError
 from gabp.spec import operators
 from gabp.spec.base import Settings
 
@@ -13,9 +14,31 @@ Population = Annotated[int, Field(ge=2, le=10_000, description="Individuals in e
 Generations = Annotated[int, Field(ge=0, le=1_000_000, description="The most generations after the first.")]
 
 
-class GeneticSpec(Settings):
+class SearchSpec(Settings):
+    """What every optimiser is told. `kind` names one of `gabp.core.search.catalogue.OPTIMISERS`."""
+
+    kind: str
     population: Population = 50
     generations: Generations = 100
+    stop: operators.Stop | None = Field(None, description="A rule that may end the search early.")
+
+    @property
+    def expected_generations(self) -> int:
+        if isinstance(self.stop, operators.SmallChange):  # It tends to be met within a few of its windows.
+            return min(self.generations, 3 * self.stop.window)
+        return self.generations
+
+    @property
+    def bits(self) -> int:
+        """For each number searched, where it is coded in bits."""
+        return 0
+
+    def check_length(self, length: int) -> None:
+        """Refuses settings that do not suit a search over so many numbers."""
+
+
+class GeneticSpec(SearchSpec):
+    kind: Literal["ga"] = "ga"
     coding: operators.Coding = operators.RealCoding()
     shaping: operators.Shaping = operators.InverseShaping()
     selection: operators.Selection = operators.Tournament()
@@ -35,7 +58,18 @@ class GeneticSpec(Settings):
     rates: operators.Rates = operators.FixedRates()
     elites: int = Field(1, ge=0, description="The best individuals, which pass on unchanged.")
     generation_gap: float = Field(1.0, gt=0, le=1, description="The largest share that children replace.")
-    stop: operators.Stop | None = Field(None, description="A rule that may end the search early.")
+
+    @property
+    def bits(self) -> int:
+        return self.coding.bits if isinstance(self.coding, operators.BinaryCoding) else 0
+
+    def check_length(self, length: int) -> None:
+        if (self.mutation_points or 0) > (genes := length * (self.bits or 1)):
+            raise InvalidInputError(
+                "mutation_points must not exceed the {genes} genes.",
+                "overrides.weight_search.mutation_points",
+                genes=genes,
+            )
 
     @field_validator("crossover", "mutation", mode="before")
     @classmethod
@@ -46,24 +80,32 @@ class GeneticSpec(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.elites >= self.population:
-            raise ValueError(f"elites ({self.elites}) must be fewer than the population ({self.population})")
+            raise InvalidInputError(
+                "elites ({elites}) must be fewer than the population ({population}).",
+                elites=self.elites,
+                population=self.population,
+            )
         binary = self.coding.kind == "binary"
         if any((mutation.kind == "bit_flip") != binary for mutation in self.mutation):
-            raise ValueError(
+            raise InvalidInputError(
                 "binary coding goes with the mutation 'bit_flip', and real coding with 'uniform', 'normal' "
-                "or 'non_uniform'"
+                "or 'non_uniform'."
             )
         if binary and any(crossover.kind == "arithmetic" for crossover in self.crossover):
-            raise ValueError("binary coding needs the crossover 'one_point', 'two_point' or 'uniform'")
+            raise InvalidInputError(
+                "binary coding needs the crossover 'one_point', 'two_point' or 'uniform'."
+            )
         if isinstance(self.rates, operators.StagedRates) and self.rates.stages > self.generations:
-            raise ValueError(
-                f"rates.stages ({self.rates.stages}) must not exceed generations ({self.generations})"
+            raise InvalidInputError(
+                "rates.stages ({stages}) must not exceed generations ({generations}).",
+                stages=self.rates.stages,
+                generations=self.generations,
             )
         return self
 
 
-class WeightSearch(GeneticSpec):
-    """A GA over the network's starting weights."""
+class WeightSearch(SearchSpec):
+    """A search over the network's starting weights."""
 
     low: float = Field(-1.0, ge=-100, le=100, description="The smallest starting weight.")
     high: float = Field(1.0, ge=-100, le=100, description="The largest starting weight.")
@@ -74,8 +116,12 @@ class WeightSearch(GeneticSpec):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low >= self.high:
-            raise ValueError("low must be below high")
+            raise InvalidInputError("low must be below high.")
         return self
+
+
+class GeneticWeightSearch(GeneticSpec, WeightSearch):
+    """A GA over the network's starting weights."""
 
 
 class Range(Settings):
@@ -91,7 +137,7 @@ class Range(Settings):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low > self.high:
-            raise ValueError("low must not exceed high")
+            raise InvalidInputError("low must not exceed high.")
         return self
 
 
@@ -113,7 +159,9 @@ class Genes(Settings):
         for name, span in self.ranges.items():
             low, high = limits[name]
             if span.low < low or span.high > high:
-                raise ValueError(f"{name} must stay between {low} and {high}")
+                raise InvalidInputError(
+                    "{name} must stay between {low} and {high}.", name=name, low=low, high=high
+                )
         return self
 
 

@@ -1,1 +1,1 @@
-"""What the service keeps, in SQLite or PostgreSQL, and how a job finds a worker."""
+"""What the service keeps, in SQLite or PostgreSQL."""

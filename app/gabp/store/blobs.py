@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Select, delete, insert, select
 
+from gabp.messages.message import Message
 from gabp.store.errors import NotFoundError
 from gabp.store.schema import blobs
 
@@ -34,7 +35,7 @@ def read_blob(connection: Connection, owner: str, kind: Kind) -> bytes:
         whole.write(piece)
         found = True
     if not found:
-        raise NotFoundError(f"{kind.replace('_', ' ')} for", owner)
+        raise NotFoundError(Message("{kind} for", kind=kind.replace("_", " ")), owner)
     return whole.getvalue()
 
 

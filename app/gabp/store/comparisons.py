@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pydantic import BaseModel
 from sqlalchemy import Connection, delete, func, select, update
 
 from gabp.store import records
@@ -16,7 +17,7 @@ from gabp.store.schema import UNFINISHED, comparisons, datasets, jobs
 def add_comparison(
     connection: Connection,
     dataset_id: str,
-    spec: Record,
+    spec: BaseModel,
     runs: Sequence[Record],
     once: Idempotency | None,
     limit: int,
@@ -46,7 +47,7 @@ def list_runs(connection: Connection, id: str) -> list[Record]:
     return [row._asdict() for row in connection.execute(query)]
 
 
-def save_results(connection: Connection, id: str, results: Record) -> None:
+def save_results(connection: Connection, id: str, results: BaseModel) -> None:
     connection.execute(update(comparisons).where(comparisons.c.id == id).values(results=results))
 
 
@@ -57,6 +58,6 @@ def cancel_comparison(connection: Connection, id: str) -> None:
 def delete_comparison(connection: Connection, id: str) -> None:
     records.get(connection, comparisons, id, "id")
     if count_runs(connection, [id])[id].keys() & UNFINISHED:
-        raise ConflictError(f"The comparison {id} has unfinished jobs. Wait, or cancel it first.")
+        raise ConflictError("The comparison {id} has unfinished jobs. Wait, or cancel it first.", id=id)
     delete_blobs(connection, select(jobs.c.id).where(jobs.c.comparison_id == id))
     connection.execute(delete(comparisons).where(comparisons.c.id == id))

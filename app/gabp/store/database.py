@@ -12,10 +12,11 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from gabp.errors import GabpError
+from gabp.messages.message import Message
 from gabp.settings import ServiceSettings
 from gabp.store.errors import UnavailableError
 
-CLUSTER_EXTRA = "In gabp's folder, run: pip install '.[cluster]'"
+CLUSTER_EXTRA = Message("In gabp's folder, run: pip install '.[cluster]'")
 BUSY_SECONDS = 10
 CONNECT_SECONDS = 3
 ADVISORY_LOCK = int.from_bytes(b"gabp")
@@ -75,7 +76,7 @@ class Database:
         except exc.DBAPIError as error:
             if error.connection_invalidated or isinstance(error, exc.OperationalError):
                 reason = str(error.orig).partition("\n")[0]
-                raise UnavailableError(f"The database is unavailable: {reason}") from error
+                raise UnavailableError("The database is unavailable: {reason}", reason=reason) from error
             raise
 
 
@@ -111,7 +112,9 @@ def _sqlite_engine(url: URL) -> Engine:
         if not file.exists():  # Closing a second handle on the file would drop this process's locks on it.
             file.touch(mode=0o600)
     except OSError as error:
-        raise GabpError(f"Cannot keep data in {file.parent}: {error.strerror}.") from None
+        raise GabpError(
+            "Cannot keep data in {path}: {reason}.", path=file.parent, reason=error.strerror
+        ) from None
     engine = _engine(url, connect_args={"timeout": BUSY_SECONDS, "isolation_level": None}, max_overflow=-1)
 
     @event.listens_for(engine, "connect")
@@ -131,4 +134,4 @@ def _postgresql_engine(url: URL, lease_seconds: float) -> Engine:
     try:
         return _engine(url.set(query=query), pool_pre_ping=True)
     except ImportError:
-        raise GabpError(f"PostgreSQL needs the psycopg package. {CLUSTER_EXTRA}") from None
+        raise GabpError("PostgreSQL needs the psycopg package. {advice}", advice=CLUSTER_EXTRA) from None

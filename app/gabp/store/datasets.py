@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
+from gabp.messages.message import listed
 from gabp.store import records
 from gabp.store.blobs import Kind, delete_blobs, pieces, read_blob
 from gabp.store.database import Database, now
@@ -50,7 +51,9 @@ def delete_dataset(connection: Connection, id: str) -> None:
     records.get(connection, datasets, id, "id")
     uses = or_(jobs.c.dataset_id == id, jobs.c.test_dataset_id == id)
     if users := connection.scalars(select(jobs.c.id).where(uses, jobs.c.status.in_(UNFINISHED))).all():
-        raise ConflictError(f"The dataset is in use by {records.name_some(users)}. Wait, or cancel first.")
+        raise ConflictError(
+            "The dataset is in use by {items}. Wait, or cancel first.", items=listed(users, 5)
+        )
     _remove(connection, id)
 
 

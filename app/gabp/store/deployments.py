@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from gabp.messages.message import Message
 from gabp.store import records
 from gabp.store.database import now
 from gabp.store.errors import ConflictError, NotFoundError
@@ -25,10 +26,14 @@ def roll_back(connection: Connection, name: str, version: int | None) -> None:
     if version is None:
         version = _version(connection, name, current)["previous"]
         if version is None:
-            raise ConflictError(f"The deployment {name!r} has no earlier model.")
+            raise ConflictError("The deployment {name!r} has no earlier model.", name=name)
     restored = _version(connection, name, version)
     if connection.scalar(select(models.c.id).where(models.c.id == restored["model_id"])) is None:
-        raise ConflictError(f"Version {version} used {restored['model_id']}, which has been deleted.")
+        raise ConflictError(
+            "Version {version} used {model_id}, which has been deleted.",
+            version=version,
+            model_id=restored["model_id"],
+        )
     _switch(connection, name, current + 1, restored["model_id"], "rollback", restored["previous"])
 
 
@@ -45,7 +50,7 @@ def delete_deployment(connection: Connection, name: str) -> None:
 def _version(connection: Connection, name: str, version: int) -> Record:
     query = select(switches).where(switches.c.deployment_id == name, switches.c.version == version)
     if (row := connection.execute(query).first()) is None:
-        raise NotFoundError(f"version {version} of the deployment", name)
+        raise NotFoundError(Message("version {version} of the deployment", version=version), name)
     return row._asdict()
 
 

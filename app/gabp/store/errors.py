@@ -1,11 +1,12 @@
 """Refusals that come from what is stored."""
 
 from gabp.errors import GabpError
+from gabp.messages.message import Message, as_message
 
 
 class NotFoundError(GabpError):
     def __init__(self, kind: str, name: str) -> None:
-        super().__init__(f"There is no {kind} {name[:100]!r}.")
+        super().__init__(Message("There is no {kind} {name!r}.", kind=as_message(kind), name=name[:100]))
 
 
 class ConflictError(GabpError):

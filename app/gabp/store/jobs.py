@@ -29,7 +29,7 @@ def job_values(dataset_id: str, plan: Plan, **more: Any) -> Record:
         "status": "queued",
         "dataset_id": dataset_id,
         "test_dataset_id": plan.spec.split.test_dataset_id,
-        "spec": plan.spec.model_dump(mode="json"),
+        "spec": plan.spec,
         "notes": plan.notes,
         **dict.fromkeys(
             ("turn", "token", "crashes", "seconds", "checkpoint_generations", "checkpoint_epochs"), 0
@@ -45,8 +45,11 @@ def enqueue(connection: Connection, new_jobs: Sequence[Record], limit: int) -> N
     queued = count_queued(connection)
     if queued + len(new_jobs) > limit:
         raise QueueFullError(
-            f"{queued:,} jobs are queued and this adds {len(new_jobs):,}; the limit (max_queued_jobs) is "
-            f"{limit:,}. Try again when some have run."
+            "{queued:,} jobs are queued and this adds {count:,}; the limit (max_queued_jobs) is "
+            "{limit:,}. Try again when some have run.",
+            queued=queued,
+            count=len(new_jobs),
+            limit=limit,
         )
     connection.execute(insert(jobs).values(created_at=now()), new_jobs)
 
@@ -82,9 +85,11 @@ def cancel_job(connection: Connection, id: str) -> None:
 def delete_job(connection: Connection, id: str) -> None:
     job = records.get(connection, jobs, id, "status", "comparison_id")
     if job["comparison_id"]:
-        raise ConflictError(f"The job is part of {job['comparison_id']}. Delete that instead.")
+        raise ConflictError(
+            "The job is part of {comparison_id}. Delete that instead.", comparison_id=job["comparison_id"]
+        )
     if job["status"] in UNFINISHED:
-        raise ConflictError(f"The job {id} is {job['status']}. Wait, or cancel it first.")
+        raise ConflictError("The job {id} has not ended. Wait, or cancel it first.", id=id)
     delete_blobs(connection, [id])
     connection.execute(delete(jobs).where(jobs.c.id == id))
 

@@ -6,17 +6,19 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select, update
 
-from gabp.learning.monitor import Checkpoint
+from gabp.learning.progress.monitor import Checkpoint
 from gabp.logs import log
+from gabp.messages.message import Message
 from gabp.store.blobs import delete_blobs, write_blob
 from gabp.store.database import Database, now
 from gabp.store.records import Record
 from gabp.store.schema import jobs
 
 MAX_CRASHES = 3
-CRASHED = (
-    f"The worker died or stopped answering {MAX_CRASHES} times at the same point of this job. It may have "
-    "run out of memory: try a smaller network or population, or fewer rows."
+CRASHED = Message(
+    "The worker died or stopped answering {limit} times at the same point of this job. It may have "
+    "run out of memory: try a smaller network or population, or fewer rows.",
+    limit=MAX_CRASHES,
 )
 
 # Single jobs have turn 0, so they pass the jobs of a comparison; comparisons take turns with each other.

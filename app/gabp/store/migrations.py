@@ -31,7 +31,9 @@ def migrate(database: Database, scripts: Path = SCRIPTS, version: str = SCHEMA_V
         with database.exclusive() as connection:
             _upgrade(database, connection, scripts, version)
     except exc.DatabaseError as error:
-        raise GabpError(f"The database cannot be used, and is unchanged: {error.orig}") from error
+        raise GabpError(
+            "The database cannot be used, and is unchanged: {reason}", reason=error.orig
+        ) from error
     finally:
         database.close()
 
@@ -65,8 +67,10 @@ def _upgrade(database: Database, connection: Connection, scripts: Path, version:
         return
     if stored is not None and stored > version:
         raise GabpError(
-            f"The database has schema version {stored}, from a later release of gabp; this one knows "
-            f"versions up to {version}. Upgrade gabp, or restore a backup."
+            "The database has schema version {stored}, from a later release of gabp; this one knows "
+            "versions up to {version}. Upgrade gabp, or restore a backup.",
+            stored=stored,
+            version=version,
         )
     if stored is not None and database.is_sqlite:
         _back_up(Path(str(database.engine.url.database)), stored)

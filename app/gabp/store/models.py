@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
+from gabp.messages.message import listed
 from gabp.model.model import Model
 from gabp.store import records
 from gabp.store.blobs import delete_blobs, write_blob
@@ -20,7 +21,7 @@ def add_model(connection: Connection, model: Model, file: bytes, **origin: Any) 
         task=model.task,
         targets=list(model.targets),
         size=len(file),
-        summary=model.summary().model_dump(mode="json"),
+        summary=model.summary(),
         **origin,
     )
     write_blob(connection, id, "model", file)
@@ -40,7 +41,7 @@ def delete_model(connection: Connection, id: str) -> None:
     records.get(connection, models, id, "id")
     if names := deployed_as(connection, id):
         raise ConflictError(
-            f"The model is deployed as {records.name_some(names)}. Switch or delete the deployment first."
+            "The model is deployed as {items}. Switch or delete the deployment first.", items=listed(names, 5)
         )
     delete_blobs(connection, [id])
     connection.execute(delete(models).where(models.c.id == id))

@@ -1,13 +1,16 @@
 """What all resources share: ids, look-up, paging, and requests that are safe to repeat."""
 
+import hashlib
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
 
 from gabp.errors import InvalidInputError
+from gabp.messages.terms import RESOURCES
 from gabp.store.database import now
 from gabp.store.errors import NotFoundError
 
@@ -49,7 +52,7 @@ def get(connection: Connection, table: Table, id: str, *columns: str) -> Record:
     query = select(*(table.c[name] for name in columns)) if columns else select(table)
     row = connection.execute(query.where(table.c.id == id)).first()
     if row is None:
-        raise NotFoundError(table.name.removesuffix("s"), id)
+        raise NotFoundError(RESOURCES[table.name], id)
     return row._asdict()
 
 
@@ -87,5 +90,10 @@ def made_before(connection: Connection, table: Table, once: Idempotency | None) 
     return row.id if row else None
 
 
-def name_some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
+def idempotency(key: str | None, *request: BaseModel | bytes) -> Idempotency | None:
+    if not key:
+        return None
+    digest = hashlib.sha256()
+    for part in request:
+        digest.update(part if isinstance(part, bytes) else part.model_dump_json().encode())
+    return Idempotency(key, digest.hexdigest())

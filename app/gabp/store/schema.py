@@ -22,7 +22,9 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-SCHEMA_VERSION = "0001"
+from gabp.store.documents import COMPARISON_SPEC, JOB_SPEC, REPORT, SUMMARY, Messages, Versioned
+
+SCHEMA_VERSION = "0002"
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
@@ -80,15 +82,15 @@ datasets = _resource(
     Column("rows", Integer, nullable=False),
     Column("column_count", Integer, nullable=False),
     Column("options", JSON, nullable=False),
-    Column("summary", JSON, nullable=False),
+    Column("summary", Versioned(SUMMARY), nullable=False),
 )
 
 comparisons = _resource(
     "comparisons",
     *_idempotency(),
     _reference("dataset_id", "datasets", "SET NULL"),
-    Column("spec", JSON, nullable=False),
-    Column("results", JSON(none_as_null=True)),
+    Column("spec", Versioned(COMPARISON_SPEC), nullable=False),
+    Column("results", Versioned(REPORT)),
 )
 
 models = _resource(
@@ -102,8 +104,8 @@ models = _resource(
     Column("task", Text, nullable=False),
     Column("targets", JSON, nullable=False),
     Column("size", BigInteger, nullable=False),
-    Column("metrics", JSON(none_as_null=True)),
-    Column("summary", JSON, nullable=False),
+    Column("metrics", Versioned(REPORT)),
+    Column("summary", Versioned(SUMMARY), nullable=False),
 )
 
 jobs = _resource(
@@ -128,11 +130,11 @@ jobs = _resource(
     Column("finished_at", Double),
     Column("seconds", Double, nullable=False),
     Column("progress", JSON(none_as_null=True)),
-    Column("error", UserText),
-    Column("spec", JSON, nullable=False),
-    Column("notes", JSON, nullable=False),
-    Column("metrics", JSON(none_as_null=True)),
-    Column("report", JSON(none_as_null=True)),
+    Column("error", Messages),
+    Column("spec", Versioned(JOB_SPEC), nullable=False),
+    Column("notes", Messages, nullable=False),
+    Column("metrics", Versioned(REPORT)),
+    Column("report", Versioned(REPORT)),
     Index(None, "status", "turn", "number"),
 )
 

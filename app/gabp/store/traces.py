@@ -5,7 +5,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from gabp.learning.monitor import Epoch, Generation
+from gabp.learning.progress.monitor import Epoch, Generation
 from gabp.store.records import Record
 from gabp.store.schema import traces
 

@@ -8,10 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message, listed
+from gabp.messages.terms import CONTENTS
 from gabp.tables.dates import holds_numbered_dates, read_dates
 from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.labels import read_labels
-from gabp.tables.names import encodable, listed, quoted
+from gabp.tables.names import encodable, quoted
 from gabp.tables.numbers import FEW_VALUES, SAMPLED_CELLS, Decimals, find_decimals, read_numbers
 from gabp.tables.options import ReadOptions
 from gabp.tables.spelling import Kind, is_value, matches, narrow, to_floats
@@ -33,9 +35,9 @@ def type_columns(
     """`names` maps positions in the grid to names, and `wanted` holds the types that are already settled.
     With `others_unused`, any other column that could be read in two ways is left as text."""
     decimals = find_decimals(grid, rows, options.decimal)
-    notes = []
+    notes: list[str] = []
     if decimals.mark == "," and not decimals.given:
-        notes.append("The comma was read as the decimal mark (option: decimal).")
+        notes.append(Message("The comma was read as the decimal mark (option: decimal)."))
     columns = []
     for position, name in names.items():
         cells = _cells(grid, rows, position, name, options.missing)
@@ -80,7 +82,11 @@ def _read_as(
     strays = _strays(cells, values)
     if len(strays) and np.isnan(values).all():
         raise InvalidInputError(
-            f"Column {cells.name!r} should hold {wanted}s, but has {cells.cite(strays)}.", "types"
+            "Column {name!r} should hold {contents}, but has {strays}.",
+            "types",
+            name=cells.name,
+            contents=CONTENTS[wanted],
+            strays=cells.cite(strays),
         )
     return _with_gaps(cells, wanted, values, notes)
 
@@ -92,7 +98,9 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
         # NA and None together are two classes, but NA alone is an empty column.
         if cells.text.filter(kinds == Kind.GAP.value).n_unique() > 1:
             return read_labels(cells, inferred=True)
-        return Column(cells.name, "number", cells.numbers), [f"Column {cells.name!r} has no values."]
+        return Column(cells.name, "number", cells.numbers), [
+            Message("Column {name!r} has no values.", name=cells.name)
+        ]
     if not is_value(kinds).any():
         return read_labels(cells, inferred=True)
     values: NDArray[Any]
@@ -108,11 +116,18 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
     values, notes = read_numbers(cells, decimals)
     strays = _strays(cells, values)
     if _are_long_codes(cells, values):
-        note = f"Column {cells.name!r} was read as text: its codes have more digits than a number can hold."
+        note = Message(
+            "Column {name!r} was read as text: its codes have more digits than a number can hold.",
+            name=cells.name,
+        )
     elif _are_slips(cells, values, strays):
         return _with_gaps(cells, "number", values, notes)
     else:
-        note = f"Column {cells.name!r} was read as text (option: types), as it has {cells.cite(strays, 3)}."
+        note = Message(
+            "Column {name!r} was read as text (option: types), as it has {strays}.",
+            name=cells.name,
+            strays=cells.cite(strays, 3),
+        )
     column, notes = read_labels(cells, inferred=True)
     return column, [note, *notes]
 
@@ -150,12 +165,24 @@ def _with_gaps(
     cells: Cells, type: ColumnType, values: NDArray[Any], notes: list[str]
 ) -> tuple[Column, list[str]]:
     if len(gaps := np.flatnonzero(cells.kinds == Kind.GAP.value)):
-        words = listed([quoted(word) for word in cells.text.gather(gaps).str.strip_chars().unique().sort()])
+        words = listed(map(quoted, cells.text.gather(gaps).str.strip_chars().unique().sort()))
         where = cells.grid.name_rows(cells.rows[gaps])
-        notes.append(f"In column {cells.name!r}, {words} was read as a gap ({where}).")
+        notes.append(
+            Message(
+                "In column {name!r}, {words} was read as a gap ({where}).",
+                name=cells.name,
+                words=words,
+                where=where,
+            )
+        )
     if len(strays := _strays(cells, values)):
         notes.append(
-            f"Column {cells.name!r} holds {type}s, so these cells were read as gaps (option: types): "
-            f"{cells.cite(strays, 10)}."
+            Message(
+                "Column {name!r} holds {contents}, so these cells were read as gaps (option: types): "
+                "{strays}.",
+                name=cells.name,
+                contents=CONTENTS[type],
+                strays=cells.cite(strays, 10),
+            )
         )
     return Column(cells.name, type, values), notes

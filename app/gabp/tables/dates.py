@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.tables.grid import Cells, Rows
 from gabp.tables.names import DATE_NAME
 from gabp.tables.options import DateOrder
@@ -19,16 +20,23 @@ SERIAL_START = np.datetime64("1899-12-30", "ms")
 LIKELY_SERIALS = (18_264, 73_051)  # 1950 to 2099
 LAST_SHORT_YEAR = 49  # 49 is 2049, and 50 is 1950
 ISO_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}  # by length
-ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+ORDER_WORDS = {"dmy": Message("day first"), "mdy": Message("month first"), "ymd": Message("year first")}
 
 
 def read_dates(cells: Cells, order: DateOrder | None) -> tuple[Dates, list[str]]:
     """NaT where a cell is no date."""
     dates = numbered_dates(cells.numbers)
-    notes = []
+    notes: list[str] = []
     if len(numbered := np.flatnonzero(~np.isnat(dates))):
-        example = f"{cells.cite(numbered, 1)} is {dates[numbered[0]].astype('datetime64[D]')}"
-        notes.append(f"In column {cells.name!r}, numbers were read as dates (option: types): {example}.")
+        day = str(dates[numbered[0]].astype("datetime64[D]"))
+        notes.append(
+            Message(
+                "In column {name!r}, numbers were read as dates (option: types): {numbered} is {day}.",
+                name=cells.name,
+                numbered=cells.cite(numbered, 1),
+                day=day,
+            )
+        )
     places = np.flatnonzero(cells.kinds == Kind.DATE.value)
     text = cells.text.gather(places)
     if len(text) and (iso := _read_iso(text)) is not None:
@@ -42,13 +50,19 @@ def read_dates(cells: Cells, order: DateOrder | None) -> tuple[Dates, list[str]]
         if "first" in parts.columns:
             days, order = _ordered_days(cells, places[found], parts, order)
             notes.append(
-                f"Dates in column {cells.name!r} were read {ORDER_WORDS[order]} (option: date_order)."
+                Message(
+                    "Dates in column {name!r} were read {order} (option: date_order).",
+                    name=cells.name,
+                    order=ORDER_WORDS[order],
+                )
             )
         else:
             days = _days(_part(parts, "year"), _month(parts), _part(parts, "day", 1))
         dates[places[found]] = days + _time_of_day(parts)
         if _part(parts, "zone_hour").any():
-            notes.append(f"Times with an offset in column {cells.name!r} were converted to UTC.")
+            notes.append(
+                Message("Times with an offset in column {name!r} were converted to UTC.", name=cells.name)
+            )
         places, text = places[~found], text.filter(~found)
     return dates, notes
 
@@ -153,8 +167,14 @@ def _ordered_days(
             proof = real[rival] & ~real[best]
             example = cells.cite(places[proof if proof.any() else differ], 1)
             raise InvalidInputError(
-                f"Dates in column {cells.name!r} could be {ORDER_WORDS[best]} or {ORDER_WORDS[rival]}, as "
-                f"{example} shows. Set date_order to {best!r} or {rival!r}, or the column's type to text.",
+                "Dates in column {name!r} could be {first} or {second}, as {example} shows. Set "
+                "date_order to {best!r} or {rival!r}, or the column's type to text.",
                 "date_order",
+                name=cells.name,
+                first=ORDER_WORDS[best],
+                second=ORDER_WORDS[rival],
+                example=example,
+                best=best,
+                rival=rival,
             )
     return readings[best], best

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.tables.grid import Grid, grid_from_frame, grid_from_text
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.spelling import Kind, classify, is_value
@@ -20,7 +21,7 @@ from gabp.tables.spelling import Kind, classify, is_value
 SPACES = " "
 ONE_COLUMN = "\x1f"  # a delimiter that no text has
 CANDIDATES = ("\t", ";", ",", "|", "，", "；", SPACES)  # the earlier one wins a tie
-NAMES = {"\t": "tab", SPACES: "space", ",": "comma", ";": "semicolon"}
+NAMES = {"\t": Message("tab"), SPACES: Message("space"), ",": Message("comma"), ";": Message("semicolon")}
 SPACES_HANDICAP = 0.25  # spaces also occur inside the cells of other files
 SAMPLE_CHARACTERS = 100_000
 SAMPLE_LINES = 200
@@ -37,14 +38,17 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if matrix := MATLAB_MATRIX.fullmatch(text):
         text = re.sub(r";[ \t\r]*\n?", "\n", matrix[1])
-    delimiter, notes = _given_delimiter(options.delimiter), []
+    delimiter, notes = _given_delimiter(options.delimiter), list[str]()
     if declared := SEPARATOR_LINE.match(text):
         delimiter, text = delimiter or declared[1], text[declared.end() :]
     if delimiter is None:
         delimiter = _find_delimiter(text, options)
         if delimiter not in (",", ONE_COLUMN):
             notes.append(
-                f"Cells were split at each {NAMES.get(delimiter, repr(delimiter))} (option: delimiter)."
+                Message(
+                    "Cells were split at each {delimiter} (option: delimiter).",
+                    delimiter=NAMES.get(delimiter, repr(delimiter)),
+                )
             )
     text = _with_corner(text, delimiter)
     grid = _split_spaces(text, limits) if delimiter == SPACES else _split(text, delimiter, limits)
@@ -185,8 +189,9 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     except csv.Error:
         pass
     raise InvalidInputError(
-        f"Row {count + 1} has a quotation mark that is never closed, or a cell of more than "
-        f"{csv.field_size_limit():,} characters."
+        "Row {row} has a quotation mark that is never closed, or a cell of more than {limit:,} characters.",
+        row=count + 1,
+        limit=csv.field_size_limit(),
     )
 
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message, sentences
 from gabp.tables.columns import type_columns
 from gabp.tables.grid import Grid, Rows
 from gabp.tables.header import expected_header, read_names
 from gabp.tables.layout import Layout, find_layout
-from gabp.tables.names import quoted, unique_names
+from gabp.tables.names import unique_names
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.spelling import Kind, is_value
 from gabp.tables.table import ColumnType, Table
@@ -24,10 +25,10 @@ def extract_table(
 ) -> Table:
     if not grid.kinds.any():
         raise InvalidInputError("The file is empty.")
-    notes = []
+    notes: list[str] = []
     if _samples_are_columns(grid, expected) if options.transpose is None else options.transpose:
         grid = grid.transpose()
-        notes.append("Each column of the file was read as one sample (option: transpose).")
+        notes.append(Message("Each column of the file was read as one sample (option: transpose)."))
     limits.check_shape(1, int(np.count_nonzero(grid.kinds.any(axis=0))))
     layout = find_layout(grid, options, expected)
     notes += _check_fields(grid, layout, options)
@@ -39,21 +40,40 @@ def extract_table(
     if layout.header:
         written, named_by = read_names(grid, layout.header, columns)
         if named_by != [0] or grid.origin[0]:
-            notes.append(f"The column names are from {grid.name_rows(named_by)} (option: header_row).")
+            notes.append(
+                Message(
+                    "The column names are from {named_by} (option: header_row).",
+                    named_by=grid.name_rows(named_by),
+                )
+            )
         if unused := [row for row in layout.header if row not in named_by]:
-            notes.append(f"Left out {grid.name_rows(unused)} as units or headings (option: first_row).")
+            notes.append(
+                Message(
+                    "Left out {unused} as units or headings (option: first_row).",
+                    unused=grid.name_rows(unused),
+                )
+            )
     else:
-        notes.append("There is no header, so the columns are named column_1 and so on (option: header_row).")
+        notes.append(
+            Message("There is no header, so the columns are named column_1 and so on (option: header_row).")
+        )
     names, name_notes = unique_names(written)
     if options.transpose is None and expected is None and len(columns) > max(2 * len(rows), FEWEST_SAMPLES):
-        notes.append("There are many more columns than rows. If each column is a sample, set transpose.")
+        notes.append(
+            Message("There are many more columns than rows. If each column is a sample, set transpose.")
+        )
     notes += layout.notes + column_notes + name_notes
 
     wanted = options.settled_types(names, expected)
     placed = dict(zip(columns.tolist(), names, strict=True))
     table = type_columns(grid, rows, placed, options, wanted, bool(expected))
     if not options.last_row and _ends_with_sums(table):
-        notes.append(f"Left out {grid.name_rows(rows[-1:])}, the sum of the rows above (option: last_row).")
+        notes.append(
+            Message(
+                "Left out {rows}, the sum of the rows above (option: last_row).",
+                rows=grid.name_rows(rows[-1:]),
+            )
+        )
         table = table.take(slice(-1))
     return replace(table, notes=(*notes, *table.notes))
 
@@ -96,24 +116,35 @@ def _check_fields(grid: Grid, layout: Layout, options: ReadOptions) -> list[str]
     named = int(grid.fields[layout.header].max()) if layout.header else usual
     if grid.delimiter == " ":
         odd = rows[fields != named]
-        advice = "Spaces cannot show which cell is which: write NaN in gaps, or save the file as CSV."
+        advice = Message(
+            "Spaces cannot show which cell is which: write NaN in gaps, or save the file as CSV."
+        )
     else:
         # A remark after the last cell shifts nothing, but a number there was pushed out of its place.
         extra = grid.kinds[:, named:]
         usual_kind = np.bincount(grid.kinds[:, named - 1][rows]).argmax()
         shifted = is_value(extra).any(axis=1) | (extra.any(axis=1) & (usual_kind == Kind.WORD))
         odd = rows[shifted[rows]] if not (options.header_row and usual > named) else rows[:0]
-        advice = "Put quotes around cells that contain the delimiter, or set delimiter or header_row."
-    if len(odd):
-        against = f"the header in {grid.name_rows(layout.header)} has" if layout.header else "most rows have"
-        raise InvalidInputError(
-            f"There are {grid.fields[odd[0]]} cells in {grid.name_rows(odd[:1])}, "
-            f"but {against} {named}. {advice}",
-            "delimiter",
+        advice = Message(
+            "Put quotes around cells that contain the delimiter, or set delimiter or header_row."
         )
+    if len(odd):
+        found = {"count": grid.fields[odd[0]], "row": grid.name_rows(odd[:1]), "named": named}
+        if layout.header:
+            found["header"] = grid.name_rows(layout.header)
+            fault = Message(
+                "There are {count} cells in {row}, but the header in {header} has {named}.", **found
+            )
+        else:
+            fault = Message("There are {count} cells in {row}, but most rows have {named}.", **found)
+        raise InvalidInputError(sentences(fault, advice), "delimiter")
     last = np.flatnonzero(grid.kinds[[*layout.header, rows[0]], :named].any(axis=0))[-1:]
     short = rows[fields <= last] if len(last) else rows[:0]
-    return [f"Cells absent from the end of {grid.name_rows(short)} were read as gaps."] if len(short) else []
+    return (
+        [Message("Cells absent from the end of {short} were read as gaps.", short=grid.name_rows(short))]
+        if len(short)
+        else []
+    )
 
 
 def _table_columns(
@@ -131,14 +162,13 @@ def _table_columns(
     past_blank = np.logical_or.accumulate(~used & (position > last_full))
     remarks = ~named & (position > last_full) & (bool(layout.header) | ~is_value(grid.kinds).any(axis=0))
     aside = used & (filled > 0) & (remarks | (past_blank & (expected is None)))
-    notes = []
+    notes: list[str] = []
     if not layout.header and expected and (span := position[used][-1] + 1) <= len(expected):
         used[:span] = True  # a column of gaps must not shift the names of the columns after it
     for column in np.flatnonzero(aside)[:10]:
         row = layout.rows[grid.kinds[layout.rows, column].astype(bool).argmax()]
-        example = f"{quoted(grid.texts(row, column)[0])} in {grid.name_rows([row])}"
-        line = "row" if grid.transposed else "column"
-        notes.append(f"Left out {line} {column + grid.origin[1] + 1}, beside the table, which has {example}.")
+        line, cell = grid.transpose().name_rows([column]), grid.cite(row, column)
+        notes.append(Message("Left out {line}, beside the table, which has {cell}.", line=line, cell=cell))
     return np.flatnonzero(used & ~aside), notes
 
 

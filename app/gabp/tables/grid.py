@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from gabp.tables.names import encodable, listed, quoted
+from gabp.messages.message import Message, listed, plural
+from gabp.tables.names import encodable, quoted
 from gabp.tables.spelling import Kind, classify, to_floats
 
 Rows = NDArray[np.intp]
@@ -89,8 +90,12 @@ class Grid:
         breaks = np.flatnonzero(np.diff(numbers) != 1)
         runs = zip(numbers[np.r_[0, breaks + 1]].tolist(), numbers[np.r_[breaks, -1]].tolist(), strict=True)
         spans = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
-        noun = "column" if self.transposed else "row"
-        return f"{noun}{'s' * (len(numbers) > 1)} {listed(spans, 20)}"
+        if self.transposed:
+            return plural("column {numbers}", "columns {numbers}", len(numbers), numbers=listed(spans, 20))
+        return plural("row {numbers}", "rows {numbers}", len(numbers), numbers=listed(spans, 20))
+
+    def cite(self, row: int, column: int) -> str:
+        return Message("{cell} in {row}", cell=quoted(self.texts(row, column)[0]), row=self.name_rows([row]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +124,8 @@ class Cells:
 
     def cite(self, found: Rows, most: int = 5) -> str:
         """Some cells and their places: "'abc' in row 5, 'x' in row 9"."""
-        cited = [
-            f"{quoted(self.text[int(index)])} in {self.grid.name_rows([self.rows[index]])}"
-            for index in found[:most]
-        ]
-        return ", ".join(cited) + (f" and {len(found) - most:,} more" if len(found) > most > 1 else "")
+        cited = [self.grid.cite(row, self.position) for row in self.rows[found[:most]]]
+        return listed(cited, most, len(found) if most > 1 else 1)
 
 
 def grid_from_text(text: pl.Series, shape: tuple[int, int]) -> Grid:

@@ -21,8 +21,12 @@ def json_content(text: str, start: int) -> list[Any] | dict[str, list[Any]]:
             values.append(value)
             start += len(BETWEEN_VALUES.match(text, start)[0])  # type: ignore[index]
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInputError(f"The JSON is not valid at {place}: {error.msg}.") from error
+        raise InvalidInputError(
+            "The JSON is not valid at line {lineno}, column {colno}: {msg}.",
+            lineno=error.lineno,
+            colno=error.colno,
+            msg=error.msg,
+        ) from error
     except (ValueError, RecursionError) as error:
         raise InvalidInputError("The JSON is nested too deeply, or has a number that is too long.") from error
     return _content(values[0]) if len(values) == 1 else values

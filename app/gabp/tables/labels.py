@@ -6,8 +6,9 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
+from gabp.messages.message import Message, listed
 from gabp.tables.grid import Cells
-from gabp.tables.names import ALWAYS_GAP, TRUTH_VALUES, clean_text, listed, quoted
+from gabp.tables.names import ALWAYS_GAP, TRUTH_VALUES, clean_text, quoted
 from gabp.tables.spelling import GAP, Kind, matches
 from gabp.tables.table import Column
 
@@ -26,16 +27,19 @@ def read_labels(cells: Cells, inferred: bool) -> tuple[Column, list[str]]:
     for position in np.flatnonzero(matches(spellings, "[^ -~]|^ | $")):
         cleaned[position] = clean_text(cleaned[position])
 
-    notes = []
+    notes: list[str] = []
     trimmed = spellings.str.strip_chars()
     gaps = matches(trimmed, ALWAYS_GAP)
     for found, decision in (
-        (gaps, "read as a gap"),
-        (matches(trimmed, GAP) & ~gaps & inferred, "kept as a category (option: missing)"),
+        (gaps, Message("In column {name!r}, {words} was read as a gap.")),
+        (
+            matches(trimmed, GAP) & ~gaps & inferred,
+            Message("In column {name!r}, {words} was kept as a category (option: missing)."),
+        ),
     ):
         if found.any():
             words = listed([quoted(word) for word in trimmed.filter(found).unique().sort()])
-            notes.append(f"In column {cells.name!r}, {words} was {decision}.")
+            notes.append(Message(decision, name=cells.name, words=words))
     for position in np.flatnonzero(gaps):
         cleaned[position] = ""
     # Excel writes TRUE, Python True and JSON true; a model trained on one must know the others.
@@ -65,11 +69,26 @@ def _slips(name: str, labels: list[str], counts: list[int]) -> tuple[dict[str, s
             if len(word) >= SHORTEST_WORD and count * SLIP_RARITY <= spellings[usual]:
                 meant[label] = usual
             elif label != usual:
-                apart.append(f"{quoted(label)} and {quoted(usual)}")
-    notes = []
+                apart.append(Message("{first} and {second}", first=quoted(label), second=quoted(usual)))
+    notes: list[str] = []
     if meant:
-        mended = listed([f"{quoted(slip)} as {quoted(usual)}" for slip, usual in meant.items()])
-        notes.append(f"Column {name!r} was read with {mended}. Set its type to text to keep them apart.")
+        mended = listed(
+            Message("{slip} as {usual}", slip=quoted(slip), usual=quoted(usual))
+            for slip, usual in meant.items()
+        )
+        notes.append(
+            Message(
+                "Column {name!r} was read with {mended}. Set its type to text to keep them apart.",
+                name=name,
+                mended=mended,
+            )
+        )
     if apart:
-        notes.append(f"Column {name!r} has categories that are spelled nearly alike: {listed(apart)}.")
+        notes.append(
+            Message(
+                "Column {name!r} has categories that are spelled nearly alike: {items}.",
+                name=name,
+                items=listed(apart),
+            )
+        )
     return meant, notes

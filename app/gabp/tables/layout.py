@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.tables.grid import Grid, Rows
 from gabp.tables.header import LABEL, expected_header, find_header, is_units_row, numbers_are_names
 from gabp.tables.names import GENERATED_NAME, quoted
@@ -66,30 +67,38 @@ def find_layout(grid: Grid, options: ReadOptions, expected: Mapping[str, ColumnT
     top = header[-1] if header else kept[0]
     blank = top + np.flatnonzero(shapes.width[top : kept[-1]] == 0)
     left_out = (
-        (used[used < (header[0] if header else rows[0])], "above the table (option: header_row)"),
-        (rows[repeats], "where the header is repeated"),
-        (rows[remarks], "as notes (option: last_row)"),
-        (rows[totals], "as totals (option: last_row)"),
+        (
+            used[used < (header[0] if header else rows[0])],
+            Message("Left out {rows} above the table (option: header_row), starting with {cell}."),
+        ),
+        (rows[repeats], Message("Left out {rows} where the header is repeated, starting with {cell}.")),
+        (rows[remarks], Message("Left out {rows} as notes (option: last_row), starting with {cell}.")),
+        (rows[totals], Message("Left out {rows} as totals (option: last_row), starting with {cell}.")),
         (
             used[(used > header[-1]) & (used < rows[0])] if header else [],
-            "under the header (option: first_row)",
+            Message("Left out {rows} under the header (option: first_row), starting with {cell}."),
         ),
-        (used[used > rows[-1]], "below the table (options: header_row, last_row)"),
+        (
+            used[used > rows[-1]],
+            Message("Left out {rows} below the table (options: header_row, last_row), starting with {cell}."),
+        ),
     )
     notes = [_left_out(grid, np.asarray(found), reason) for found, reason in left_out if len(found)]
     if len(blank):
-        notes.append(f"Left out blank {grid.name_rows(blank)}.")
+        notes.append(Message("Left out blank {blank}.", blank=grid.name_rows(blank)))
     return Layout(header, kept, notes)
 
 
 def _left_out(grid: Grid, rows: Rows, reason: str) -> str:
-    return f"Left out {grid.name_rows(rows)} {reason}, starting with {quoted(grid.first_texts(rows[:1])[0])}."
+    return Message(reason, rows=grid.name_rows(rows), cell=quoted(grid.first_texts(rows[:1])[0]))
 
 
 def _no_rows(options: ReadOptions) -> InvalidInputError:
     for option in ("last_row", "first_row", "header_row"):
         if row := getattr(options, option):
-            return InvalidInputError(f"With {option} set to {row}, there are no rows of data.", option)
+            return InvalidInputError(
+                "With {option} set to {row}, there are no rows of data.", option, option=option, row=row
+            )
     return InvalidInputError(
         "The file has a header but no rows of data. If that row is data, set header_row to 0.", "header_row"
     )
@@ -102,7 +111,9 @@ def _known_header(
     if options.header_row:
         row = options.header_row - 1 - grid.origin[0]
         if row not in used[: max(row + 1, 0)]:
-            raise InvalidInputError(f"Row {options.header_row} is empty, so it is no header.", "header_row")
+            raise InvalidInputError(
+                "Row {header_row} is empty, so it is no header.", "header_row", header_row=options.header_row
+            )
         return [row]
     if options.header_row == 0:
         return []

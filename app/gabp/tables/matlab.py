@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from gabp.errors import GabpError, InvalidInputError, unknown
-from gabp.tables.names import clean_name, listed
+from gabp.messages.message import Message, listed
+from gabp.tables.names import clean_name
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.records import table_from_rows, table_from_values
 from gabp.tables.table import ColumnType, Table, match_name
@@ -35,7 +36,11 @@ def read_matlab(
     if options.variables:
         variables = dict(_named(name, variables) for name in options.variables)
     elif unusable:
-        notes.append(f"Left out {listed(unusable)}: only arrays of real numbers or text can be read.")
+        notes.append(
+            Message(
+                "Left out {items}: only arrays of real numbers or text can be read.", items=listed(unusable)
+            )
+        )
     if not variables:
         raise InvalidInputError(
             "The MAT file has no array of real numbers or text. For a MATLAB table T, use "
@@ -54,9 +59,15 @@ def read_matlab(
         if options.variables:
             sizes = listed([_describe(*variable) for variable in variables.items()])
             raise InvalidInputError(
-                f"These variables differ in their number of samples: {sizes}.", "variables"
+                "These variables differ in their number of samples: {sizes}.", "variables", sizes=sizes
             )
-        notes.append(f"Left out {listed(others)}: the others have {samples} samples (option: variables).")
+        notes.append(
+            Message(
+                "Left out {items}: the others have {samples} samples (option: variables).",
+                items=listed(others),
+                samples=samples,
+            )
+        )
     if not options.variables:
         fitting = dict(sorted(fitting.items(), key=lambda variable: -variable[1].size))  # inputs first
     limits.check_shape(samples, sum(array.size for array in fitting.values()) // samples)
@@ -64,8 +75,14 @@ def read_matlab(
     columns = []
     for name, array in fitting.items():
         by_column = array.shape[0] != samples or (bool(options.transpose) and array.shape[1] == samples)
-        sample = "column" if by_column else "row"
-        notes.append(f"Read {_describe(name, array)} with one sample in each {sample} (option: transpose).")
+        sample = Message("column") if by_column else Message("row")
+        notes.append(
+            Message(
+                "Read {name} with one sample in each {sample} (option: transpose).",
+                name=_describe(name, array),
+                sample=sample,
+            )
+        )
         lines = array if by_column else array.T
         columns += [
             (name if len(lines) == 1 else f"{name}_{index + 1}", line) for index, line in enumerate(lines)

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from gabp.messages.message import Message, listed
+
 LONGEST_NAME = 200
 GENERATED_NAME = re.compile(r"column_\d+")
 DATE_NAME = re.compile(r"(?i)(^|[^a-z])(date|datetime|datum|fecha|timestamp)($|[^a-z])|日期")
@@ -50,13 +52,10 @@ def unique_names(written: Iterable[str]) -> tuple[list[str], list[str]]:
         copies.setdefault(stem, 1)
         names.append(name)
     if changes and any(written):
-        return names, [f"Columns with a blank or repeated name were named {listed(changes)}."]
+        return names, [
+            Message("Columns with a blank or repeated name were named {items}.", items=listed(changes))
+        ]
     return names, []
-
-
-def listed(items: list[str], most: int = 10) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def quoted(text: str, most: int = 40) -> str:

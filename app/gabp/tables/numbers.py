@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.options import DecimalMark
 from gabp.tables.spelling import CURRENCY, FOOTNOTE, SUFFIX, UNIT, Kind, matches, narrow, to_floats
@@ -113,16 +114,26 @@ def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64],
     notes = []
     grouped = matches(spelled.digits, r"\." if mark == "," else ",") & ~np.isnan(read)
     for found, decision in (
-        (grouped, "marks between thousands were dropped (option: decimal)"),
+        (
+            grouped,
+            Message(
+                "In column {name!r}, marks between thousands were dropped (option: decimal), as in {cell}."
+            ),
+        ),
         (
             spelled.comma_only & (decimals.mark != ","),
-            "a comma was read as the decimal mark (option: decimal)",
+            Message(
+                "In column {name!r}, a comma was read as the decimal mark (option: decimal), as in {cell}."
+            ),
         ),
-        (spelled.footnoted, "footnote marks were dropped"),
-        (spelled.bracketed, "numbers in brackets were read as negative"),
+        (spelled.footnoted, Message("In column {name!r}, footnote marks were dropped, as in {cell}.")),
+        (
+            spelled.bracketed,
+            Message("In column {name!r}, numbers in brackets were read as negative, as in {cell}."),
+        ),
     ):
         if found.any():
-            notes.append(f"In column {cells.name!r}, {decision}, as in {cells.cite(places[found], 1)}.")
+            notes.append(Message(decision, name=cells.name, cell=cells.cite(places[found], 1)))
     return values, notes + _settle_units(cells, places, spelled.units, values)
 
 
@@ -143,9 +154,11 @@ def _column_mark(cells: Cells, places: Rows, spelled: Spelled, decimals: Decimal
     if in_doubt:
         example = cells.cite(places[spelled.doubtful_points | spelled.doubtful_commas], 1)
         raise InvalidInputError(
-            f"In column {cells.name!r}, {example} could have a decimal mark or a mark between thousands. "
-            "Set decimal to '.' or ','.",
+            "In column {name!r}, {example} could have a decimal mark or a mark between thousands. Set "
+            "decimal to '.' or ','.",
             "decimal",
+            name=cells.name,
+            example=example,
         )
     return "."
 
@@ -178,5 +191,12 @@ def _settle_units(
     fractions = values[bare & cells.stored]
     as_fraction = unit == "%" and len(fractions) > 0 and np.abs(fractions).max() <= 1
     values[in_unit] = measured / 100 if as_fraction else measured
-    example = f"{cells.cite(in_unit, 1)} is {values[in_unit[0]]:.15g}"
-    return [f"In column {cells.name!r}, numbers were read without their {unit!r}: {example}."]
+    return [
+        Message(
+            "In column {name!r}, numbers were read without their {unit!r}: {cell} is {value:.15g}.",
+            name=cells.name,
+            unit=unit,
+            cell=cells.cite(in_unit, 1),
+            value=values[in_unit[0]],
+        )
+    ]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from gabp.errors import TooLargeError, unknown
+from gabp.messages.message import Message
 from gabp.tables.table import ColumnType, match_name
 
 DecimalMark = Literal[".", ","]
@@ -69,13 +70,18 @@ class ReadLimits(BaseModel):
     )
 
     def check_bytes(self, size: int) -> None:
-        _check(size, self.max_bytes, "The file has {} bytes", "max_bytes")
+        _check(size, self.max_bytes, Message("The file has {size:,} bytes"), "max_bytes")
 
     def check_unpacked(self, size: int) -> None:
-        _check(size, self.max_unpacked_bytes, "The file unpacks to at least {} bytes", "max_unpacked_bytes")
+        _check(
+            size,
+            self.max_unpacked_bytes,
+            Message("The file unpacks to at least {size:,} bytes"),
+            "max_unpacked_bytes",
+        )
 
     def check_cells(self, cells: int) -> None:
-        _check(cells, self.max_cells, "The table spans {} cells", "max_cells")
+        _check(cells, self.max_cells, Message("The table spans {size:,} cells"), "max_cells")
 
     def check_grid(self, rows: int, columns: int) -> None:
         """Titles and transposing can still change the shape, so only what no table could fit is refused."""
@@ -87,14 +93,19 @@ class ReadLimits(BaseModel):
         )
 
     def check_shape(self, rows: int, columns: int) -> None:
-        _check(rows, self.max_rows, "The table has {} rows", "max_rows")
-        _check(columns, self.max_columns, "The table has {} columns", "max_columns")
+        _check(rows, self.max_rows, Message("The table has {size:,} rows"), "max_rows")
+        _check(columns, self.max_columns, Message("The table has {size:,} columns"), "max_columns")
         self.check_cells(rows * columns)
 
 
 def _check(size: int, limit: int, finding: str, setting: str) -> None:
     if size > limit:
-        raise TooLargeError(f"{finding.format(f'{size:,}')}; the limit ({setting}) is {limit:,}.")
+        raise TooLargeError(
+            "{finding}; the limit ({setting}) is {limit:,}.",
+            finding=Message(finding, size=size),
+            setting=setting,
+            limit=limit,
+        )
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -11,6 +11,7 @@ import chardet
 from pydantic import Field
 
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message, named
 from gabp.tables.delimited import read_delimited
 from gabp.tables.extract import extract_table
 from gabp.tables.json_text import JSON_START, json_content
@@ -22,7 +23,9 @@ from gabp.tables.workbook import COMPOUND_START, ZIP_START, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 INSPECTED = 20_000
-FORMATS = "Use CSV or other delimited text, xlsx, xls, ods, MAT or JSON."
+NOT_A_TABLE = Message(
+    "{subject} is not a table. Use CSV or other delimited text, xlsx, xls, ods, MAT or JSON."
+)
 MATLAB_START = re.compile(rb"MATLAB \d\.\d MAT-file")
 MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta|head)|%PDF-|# Created by Octave", re.IGNORECASE)
 CONTROL = re.compile("[\x01-\x08\x0e-\x19\x1c-\x1f]")
@@ -70,7 +73,7 @@ def read_table_pair(
             *targets, _PartOptions(**options.model_dump(), before=first.names), limits, expected
         )
     except InvalidInputError as error:
-        raise type(error)(f"Targets file: {error}", error.field) from error
+        raise type(error)(Message("Targets file: {note}", note=error.message), error.field) from error
     table = join_tables(first, second)
     options.settled_types(table.names, None)  # refuses a name that neither file has
     limits.check_shape(table.rows, len(table.columns))
@@ -103,14 +106,20 @@ def join_tables(inputs: Table, targets: Table) -> Table:
     """Side by side. Columns that had no name are numbered on from the inputs."""
     if inputs.rows != targets.rows:
         raise InvalidInputError(
-            f"The inputs have {inputs.rows:,} rows but the targets have {targets.rows:,}. "
-            "Check both files for blank rows, a header that was read as data, and samples that are columns "
-            "(option: transpose)."
+            "The inputs have {rows:,} rows but the targets have {targets:,}. Check both files for "
+            "blank rows, a header that was read as data, and samples that are columns (option: "
+            "transpose).",
+            rows=inputs.rows,
+            targets=targets.rows,
         )
     names, notes = _joined_names(inputs.names, targets.names)
     columns = zip(inputs.columns + targets.columns, names, strict=True)
-    added = ", ".join(map(repr, names[len(inputs.columns) :]))
-    notes = [*(f"Targets file: {note}" for note in targets.notes), f"The targets file gave {added}.", *notes]
+    added = named(names[len(inputs.columns) :])
+    notes = [
+        *(Message("Targets file: {note}", note=note) for note in targets.notes),
+        Message("The targets file gave {added}.", added=added),
+        *notes,
+    ]
     return Table(tuple(replace(column, name=name) for column, name in columns), (*inputs.notes, *notes))
 
 
@@ -127,21 +136,23 @@ def _telling_lines(data: bytes) -> bytes:
 
 
 def _decode(data: bytes, filename: str, given: str | None) -> tuple[str, list[str]]:
-    subject = quoted(filename, 100) if filename else "The file"
+    subject = quoted(filename, 100) if filename else Message("The file")
     encoding = given or chardet.detect(_telling_lines(data), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
-        raise InvalidInputError(f"{subject} is not a table. {FORMATS}")
+        raise InvalidInputError(NOT_A_TABLE, subject=subject)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInputError(
-            f"Line {line} is not valid {quoted(encoding)}. Set encoding, or save the file as UTF-8.",
+            "Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.",
             "encoding",
+            line=line,
+            encoding=quoted(encoding),
         ) from error
     except (LookupError, ValueError) as error:
         raise InvalidInputError(
-            f"Unknown encoding {quoted(encoding)}. Try utf-8 or gbk.", "encoding"
+            "Unknown encoding {encoding}. Try utf-8 or gbk.", "encoding", encoding=quoted(encoding)
         ) from error
     if given or "\0" in text:
         text = encodable(text).replace("\0", "")
@@ -149,14 +160,15 @@ def _decode(data: bytes, filename: str, given: str | None) -> tuple[str, list[st
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
     head = text[:10_000]
     if len(CONTROL.findall(head)) * 50 > len(head):
-        raise InvalidInputError(f"{subject} is not a table. {FORMATS}")
+        raise InvalidInputError(NOT_A_TABLE, subject=subject)
     if MARKUP.match(head):
         raise InvalidInputError(
-            f"{subject} is a web page, XML, PDF or Octave text file. Open it and save it as xlsx or CSV, "
-            "or in Octave with save -v7."
+            "{subject} is a web page, XML, PDF or Octave text file. Open it and save it as xlsx or CSV, "
+            "or in Octave with save -v7.",
+            subject=subject,
         )
     if not text or text.isspace():
-        raise InvalidInputError(f"{subject} is empty.")
+        raise InvalidInputError("{subject} is empty.", subject=subject)
     name = codecs.lookup(encoding).name
     usual = given or name in ("ascii", "utf-8", "utf-8-sig") or (data.isascii() and b"\0" not in data)
-    return text, [] if usual else [f"The text was read as {name} (option: encoding)."]
+    return text, [] if usual else [Message("The text was read as {name} (option: encoding).", name=name)]

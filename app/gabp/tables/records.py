@@ -66,7 +66,7 @@ def table_from_lists(
     """A JSON object of columns of equal length."""
     for name, values in columns.items():
         limits.check_shape(len(values), len(columns))
-        _check_single(values, f"Column {quoted(name)} of row")
+        _check_single(values, name)
     return table_from_values(list(columns.items()), options, expected)
 
 
@@ -137,7 +137,7 @@ def _object_columns(rows: Sequence[Mapping[Any, Any]], limits: ReadLimits) -> li
     first_spelling: dict[str, Any] = {}
     for key in keys:
         values = [row.get(key) for row in rows]
-        _check_single(values, f"Column {quoted(str(key))} of row")
+        _check_single(values, str(key))
         # Rows that spell a key in another case still mean one column, unless some row has both.
         twin = first_spelling.setdefault(str(key).strip().casefold(), key)
         if twin != key and not any(key in row and twin in row for row in rows):
@@ -147,10 +147,15 @@ def _object_columns(rows: Sequence[Mapping[Any, Any]], limits: ReadLimits) -> li
     return [(str(key), values) for key, values in columns.items()]
 
 
-def _check_single(values: Sequence[Any], place: str) -> None:
+def _check_single(values: Sequence[Any], name: str) -> None:
     if not {list, dict}.isdisjoint(map(type, values)):
         position = next(index for index, value in enumerate(values) if type(value) in (list, dict))
-        raise InvalidInputError(f"{place} {position + 1} holds a list or an object, not one value.", "rows")
+        raise InvalidInputError(
+            "Column {name} of row {position} holds a list or an object, not one value.",
+            "rows",
+            name=quoted(name),
+            position=position + 1,
+        )
 
 
 def _lists(rows: Sequence[Any], limits: ReadLimits) -> list[Sequence[Any]]:
@@ -158,8 +163,13 @@ def _lists(rows: Sequence[Any], limits: ReadLimits) -> list[Sequence[Any]]:
     lists: list[Sequence[Any]] = [row if isinstance(row, list | tuple) else [row] for row in rows]
     for number, row in enumerate(rows, 1):
         if isinstance(row, Mapping) or isinstance(row, list | tuple) != isinstance(rows[0], list | tuple):
-            raise InvalidInputError(f"Rows must be all objects or all lists; see row {number}.", "rows")
-        _check_single(lists[number - 1], f"In row {number}, cell")
+            raise InvalidInputError(
+                "Rows must be all objects or all lists; see row {number}.", "rows", number=number
+            )
+        if not {list, dict}.isdisjoint(map(type, lists[number - 1])):
+            raise InvalidInputError(
+                "Row {number} holds a list or an object, where one value belongs.", "rows", number=number
+            )
     if not any(lists):
         raise InvalidInputError("The rows have no columns.", "rows")
     limits.check_grid(len(lists), max(map(len, lists)))
@@ -170,7 +180,13 @@ def _list_columns(rows: list[Sequence[Any]], expected: Mapping[str, ColumnType])
     width = len(rows[0])
     for number, row in enumerate(rows, 1):
         if len(row) != width:
-            raise InvalidInputError(f"Row {number} has {len(row)} values, but row 1 has {width}.", "rows")
+            raise InvalidInputError(
+                "Row {number} has {count} values, but row 1 has {width}.",
+                "rows",
+                number=number,
+                count=len(row),
+                width=width,
+            )
     known = sum(isinstance(cell, str) and match_name(cell, expected) is not None for cell in rows[0])
     if known * 2 > min(width, len(expected)) and len(rows) > 1:
         names, rows = ["" if cell is None else str(cell) for cell in rows[0]], rows[1:]
@@ -196,7 +212,9 @@ def _array_column(name: str, values: Any) -> Column:
     # In a list, NumPy would turn the NaN among strings into "nan".
     array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
     if array.ndim != 1 or array.dtype.kind == "c":
-        raise InvalidInputError(f"Column {name!r} must have one real number, date or text in each row.")
+        raise InvalidInputError(
+            "Column {name!r} must have one real number, date or text in each row.", name=name
+        )
     if array.dtype.kind == "M":
         return Column(name, "date", array.astype("datetime64[ms]"))
     if array.dtype.kind == "m":
@@ -212,7 +230,11 @@ def _array_column(name: str, values: Any) -> Column:
         array = np.array(cells, float)
     numbers = array.astype(float, copy=False)
     if len(infinite := np.flatnonzero(np.isinf(numbers))):
-        raise InvalidInputError(f"Column {name!r} has infinity in row {infinite[0] + 1}. Use NaN for a gap.")
+        raise InvalidInputError(
+            "Column {name!r} has infinity in row {row}. Use NaN for a gap.",
+            name=name,
+            row=infinite[0] + 1,
+        )
     return Column(name, "number", numbers)
 
 

@@ -1,6 +1,6 @@
 """A table as bytes, so that a stored dataset never depends on how a later release reads files.
 
-Version 1: the magic line, the length of a JSON header as 8 little-endian bytes, the header (padded with
+The magic line, the length of a JSON header as 8 little-endian bytes, the header (padded with
 spaces to a multiple of 8), then each column's values as a little-endian array, likewise padded.
 """
 
@@ -9,10 +9,12 @@ import json
 import numpy as np
 
 from gabp.errors import InvalidInputError
+from gabp.formats import Format, unchanged
+from gabp.messages.message import Message, restored, stored
 from gabp.tables.table import Column, Table
 
 MAGIC = b"GABPTBL\n"
-VERSION = 1
+FORMAT = Format(Message("stored table"), unchanged)  # 2: notes are messages
 ALIGNMENT = 8
 HEADER_START = len(MAGIC) + 8
 DTYPES = {"number": "<f8", "date": "<M8[ms]", "text": "<i4"}
@@ -22,7 +24,7 @@ def table_to_bytes(table: Table) -> bytes:
     columns = [
         {"name": column.name, "type": column.type, "labels": column.labels} for column in table.columns
     ]
-    described = {"version": VERSION, "rows": table.rows, "columns": columns, "notes": table.notes}
+    described = FORMAT.stamped({"rows": table.rows, "columns": columns, "notes": stored(table.notes)})
     header = json.dumps(described).encode()
     header += b" " * (-len(header) % ALIGNMENT)
     parts: list[bytes | memoryview] = [MAGIC, len(header).to_bytes(8, "little"), header]
@@ -38,14 +40,13 @@ def table_from_bytes(data: bytes) -> Table:
         raise InvalidInputError("These bytes are not a stored table.")
     offset = HEADER_START + int.from_bytes(data[len(MAGIC) : HEADER_START], "little")
     try:
-        header = json.loads(data[HEADER_START:offset])
-        if header["version"] <= VERSION:
-            columns = []
-            for column in header["columns"]:
-                values = np.frombuffer(data, DTYPES[column["type"]], header["rows"], offset)
-                offset += values.nbytes + -values.nbytes % ALIGNMENT
-                columns.append(Column(column["name"], column["type"], values, tuple(column["labels"])))
-            return Table(tuple(columns), tuple(header["notes"]))
+        header, columns = FORMAT.upgraded(json.loads(data[HEADER_START:offset])), []
+        for column in header["columns"]:
+            values = np.frombuffer(data, DTYPES[column["type"]], header["rows"], offset)
+            offset += values.nbytes + -values.nbytes % ALIGNMENT
+            columns.append(Column(column["name"], column["type"], values, tuple(column["labels"])))
+        return Table(tuple(columns), tuple(restored(header["notes"])))
+    except InvalidInputError:
+        raise
     except (ValueError, KeyError, TypeError) as error:
         raise InvalidInputError("The stored table is damaged.") from error
-    raise InvalidInputError("The table was stored by a later release of gabp. Upgrade to read it.")

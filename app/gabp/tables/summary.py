@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from gabp.messages.fields import Text
 from gabp.tables.records import table_to_rows
 from gabp.tables.table import Column, ColumnType, Table, date_labels
 
@@ -26,7 +27,9 @@ class ColumnSummary(BaseModel):
 class TableSummary(BaseModel):
     rows: int
     columns: list[ColumnSummary]
-    notes: list[str] = Field(description="Each decision that the reader took, and each row that it left out.")
+    notes: list[Text] = Field(
+        description="Each decision that the reader took, and each row that it left out."
+    )
     preview: list[dict[str, float | str | None]] = Field(description="The first rows.")
 
 

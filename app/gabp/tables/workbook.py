@@ -12,8 +12,9 @@ import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from gabp.errors import GabpError, InvalidInputError, TooLargeError, unknown
+from gabp.messages.message import Message, listed
 from gabp.tables.grid import Grid, grid_from_rows
-from gabp.tables.names import listed, quoted
+from gabp.tables.names import quoted
 from gabp.tables.options import SPARE_LINES, ReadLimits, ReadOptions
 from gabp.tables.spelling import is_value
 from gabp.tables.table import match_name
@@ -49,10 +50,15 @@ def read_workbook(data: bytes, options: ReadOptions, limits: ReadLimits) -> tupl
     if best is None:
         if options.sheet is None:
             raise InvalidInputError("The workbook is empty.")
-        raise InvalidInputError(f"Sheet {quoted(candidates[0])} is empty.", "sheet")
+        raise InvalidInputError("Sheet {name} is empty.", "sheet", name=quoted(candidates[0]))
     name, grid, notes = best
     if others := [quoted(other) for other in names if other != name]:
-        notes.insert(0, f"Read sheet {quoted(name)}, not {listed(others)} (option: sheet).")
+        notes.insert(
+            0,
+            Message(
+                "Read sheet {name}, not {items} (option: sheet).", name=quoted(name), items=listed(others)
+            ),
+        )
     return grid, notes
 
 
@@ -84,7 +90,11 @@ def _read_sheet(
                 rows[below][column - left] = rows[first - top][column - left]
                 filled.add(below)
     grid = replace(grid_from_rows(rows), origin=(top, left))
-    notes = [f"Merged cells were filled down into {grid.name_rows(sorted(filled))}."] if filled else []
+    notes: list[str] = (
+        [Message("Merged cells were filled down into {filled}.", filled=grid.name_rows(sorted(filled)))]
+        if filled
+        else []
+    )
     return (grid, notes) if grid.kinds.any() else None
 
 
@@ -116,8 +126,10 @@ def _check_extent(archive: zipfile.ZipFile, name: str, limits: ReadLimits) -> No
             columns = sum((code - 64) * 26**place for place, code in enumerate(letters[::-1]))
             if (rows - SPARE_LINES) * columns > limits.max_cells:
                 raise TooLargeError(
-                    f"A sheet reaches as far as cell {letters.decode()}{rows}; the limit (max_cells) is "
-                    f"{limits.max_cells:,} cells. Delete any stray cells far from the table."
+                    "A sheet reaches as far as cell {cell}; the limit (max_cells) is "
+                    "{max_cells:,} cells. Delete any stray cells far from the table.",
+                    cell=f"{letters.decode()}{rows}",
+                    max_cells=limits.max_cells,
                 )
 
 

@@ -62,7 +62,10 @@ def _write_workbook(table: Table) -> bytes:
 
     if table.rows > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
         raise InvalidInputError(
-            f"A sheet holds at most {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Ask for CSV.", "format"
+            "A sheet holds at most {rows:,} rows and {columns:,} columns. Ask for CSV.",
+            "format",
+            rows=SHEET_ROWS,
+            columns=SHEET_COLUMNS,
         )
     file = io.BytesIO()
     # Written row by row, the cells need not all be held as objects.

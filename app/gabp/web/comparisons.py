@@ -3,9 +3,9 @@
 from fastapi import Response
 
 from gabp.api.parameters import CurrentPaging
-from gabp.api.services import comparisons
 from gabp.charts.catalogue import figures_of
 from gabp.charts.results import ComparisonOutcome
+from gabp.services import comparisons
 from gabp.web.pages import CurrentVisit, page_router, see
 
 router = page_router("/comparisons")

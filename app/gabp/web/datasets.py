@@ -5,8 +5,8 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from gabp.api.parameters import CurrentPaging
-from gabp.api.services import datasets
-from gabp.api.services.jobs import list_jobs
+from gabp.services import datasets
+from gabp.services.jobs import list_jobs
 from gabp.spec.base import parse
 from gabp.store.jobs import JobFilter
 from gabp.store.records import Paging

@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import Response
 
 from gabp.api.parameters import CurrentPaging
-from gabp.api.schemas.deployments import RollbackRequest
-from gabp.api.services import deployments
-from gabp.api.services.models import get_model
+from gabp.services import deployments
+from gabp.services.models import get_model
+from gabp.services.schemas.deployments import RollbackRequest
 from gabp.spec.base import parse
 from gabp.web.pages import CurrentVisit, Visit, page_router, see
 

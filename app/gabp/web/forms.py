@@ -11,6 +11,7 @@ from typing import TypeVar
 from starlette.datastructures import FormData
 
 from gabp.errors import GabpError
+from gabp.messages.message import sentences
 from gabp.store.errors import UnavailableError
 
 Item = TypeVar("Item")
@@ -31,12 +32,11 @@ def typed_list(text: str) -> list[str]:
 
 @dataclass
 class Form:
-    """`part` tells a page's several forms apart. `field` is the dotted path of the setting at fault."""
+    """`part` tells a page's several forms apart."""
 
     posted: FormData
     part: str | None = None
-    error: str | None = None
-    field: str | None = None
+    error: GabpError | None = None
 
     def __getitem__(self, name: str) -> str:
         value = self.posted.get(name)
@@ -60,14 +60,15 @@ class Form:
         except UnavailableError:
             raise
         except GabpError as error:
-            self.error, self.field = str(error), getattr(error, "field", None)
+            self.error = error
 
     def fault(self, name: str) -> str | None:
-        """The refusal, if it is about this field or an item of it."""
-        if self.error and self.field and re.fullmatch(rf"{re.escape(name)}(\.\d+)?", self.field):
-            return self.reason
-        return None
+        """The refusal of this field, or of an item of it."""
+        reasons = self.error.reasons.items() if self.error else ()
+        return next(
+            (reason for path, reason in reasons if re.fullmatch(rf"{re.escape(name)}(\.\d+)?", path)), None
+        )
 
     @property
     def reason(self) -> str:
-        return (self.error or "").removeprefix(f"{self.field}: ")
+        return sentences(*self.error.reasons.values()) if self.error else ""

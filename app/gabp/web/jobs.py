@@ -2,12 +2,12 @@
 
 from fastapi import Response
 
-from gabp.api.figures import job_results
 from gabp.api.parameters import CurrentPaging
-from gabp.api.services import jobs
 from gabp.charts.accuracy import rows_where
 from gabp.charts.catalogue import figures_of, numbered
 from gabp.charts.traces import trace_figures
+from gabp.services import jobs
+from gabp.services.results import job_results
 from gabp.store.jobs import JobFilter
 from gabp.tables.records import table_to_rows
 from gabp.web.pages import CurrentVisit, page_router, see

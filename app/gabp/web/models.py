@@ -7,9 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from gabp.api.bodies import required_file
 from gabp.api.parameters import CurrentPaging
-from gabp.api.services import models
-from gabp.api.services.deployments import deploy, list_deployments
 from gabp.model.exports import EXPORTS, formats_for
+from gabp.services import models
+from gabp.services.deployments import deploy, list_deployments
 from gabp.store.records import Paging
 from gabp.web.pages import CurrentVisit, Visit, page_router, see
 

@@ -12,11 +12,12 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment
 from starlette.datastructures import FormData
 
-from gabp.api.context import Service, service_of
+from gabp.api.context import service_of
 from gabp.api.problems import answer_error, status_of
-from gabp.charts.language import LANGUAGES, Language, Words, words
 from gabp.charts.markup import environment
 from gabp.errors import GabpError
+from gabp.messages.language import LANGUAGES, Language, Words, words
+from gabp.services.service import Service
 from gabp.store.errors import UnavailableError
 from gabp.web import assets, wording
 from gabp.web.forms import Form
@@ -36,8 +37,7 @@ HEADERS = {
 
 @cache
 def _templates(language: Language) -> Environment:
-    say = words(language, "gabp.web")
-    templates = environment(say, "gabp.web")
+    templates = environment(words(language), "gabp.web")
     templates.globals |= {"asset": assets.address, "wording": wording}
     return templates
 
@@ -60,7 +60,7 @@ class Visit:
 
     @property
     def say(self) -> Words:
-        return words(_language(self.request), "gabp.web")
+        return words(_language(self.request))
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         request, language = self.request, _language(self.request)
@@ -101,7 +101,7 @@ class _PageRoute(APIRoute):
             except UnavailableError:  # The driver's words name hosts and users.
                 return _error_page(request, 503, wording.DATABASE_DOWN)
             except GabpError as error:
-                return _error_page(request, status_of(error), str(error))
+                return _error_page(request, status_of(error), error.message)
             except RequestValidationError:
                 return _error_page(request, 404, wording.NO_SUCH_PAGE)
 

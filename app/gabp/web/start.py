@@ -4,10 +4,10 @@ from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
 from gabp.api.bodies import form_file, required_file
-from gabp.api.services.catalogue import run_example
-from gabp.api.services.datasets import create_dataset
-from gabp.api.services.jobs import list_jobs
 from gabp.examples import EXAMPLES
+from gabp.services.catalogue import run_example
+from gabp.services.datasets import create_dataset
+from gabp.services.jobs import list_jobs
 from gabp.spec.base import parse
 from gabp.store.jobs import JobFilter
 from gabp.store.records import Paging

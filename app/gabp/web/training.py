@@ -7,14 +7,14 @@ from typing import Any
 from fastapi import Response
 from starlette.datastructures import FormData
 
-from gabp.api.schemas.comparisons import ComparisonSubmission
-from gabp.api.schemas.datasets import Dataset
-from gabp.api.schemas.jobs import JobSubmission
-from gabp.api.services.comparisons import submit_comparison
-from gabp.api.services.datasets import get_dataset, list_datasets
-from gabp.api.services.jobs import get_job, submit_job, tables_for
 from gabp.learning.comparison import plan_comparison
 from gabp.learning.plan import plan
+from gabp.services.comparisons import submit_comparison
+from gabp.services.datasets import get_dataset, list_datasets
+from gabp.services.jobs import get_job, submit_job, tables_for
+from gabp.services.schemas.comparisons import ComparisonSubmission
+from gabp.services.schemas.datasets import Dataset
+from gabp.services.schemas.jobs import JobSubmission
 from gabp.spec.base import parse
 from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonSpec
 from gabp.spec.job import JobSpec, Question
@@ -128,7 +128,7 @@ def compare(visit: CurrentVisit, id: str) -> Response:
     form, question = visit.form, _question(visit, id)
     methods = form.chosen("methods", list(METHODS)) if form.posted else list(DEFAULT_METHODS)
     main = fields_of(ComparisonRequest, form, "repeats", "controls")
-    if DEFAULT_METHOD in methods:
+    if any(METHODS[name].family is EnsembleMethod for name in methods):
         main += fields_of(EnsembleMethod, form, "effort")
     general = fields_of(ComparisonRequest, form, "seed", "level")
     # Each method has defaults of its own, so none is shown.

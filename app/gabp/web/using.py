@@ -7,18 +7,19 @@ from typing import Any, Literal
 from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
-from gabp.api.bodies import File, form_file, required_file
-from gabp.api.cache import Address, Loaded
+from gabp.api.bodies import form_file, required_file
 from gabp.api.replies import attachment
-from gabp.api.schemas.models import ForecastRequest
-from gabp.api.services import predictions
-from gabp.api.services.jobs import job_rows
-from gabp.api.services.models import get_model
 from gabp.charts.catalogue import numbered
 from gabp.charts.forecast import forecast_figures
 from gabp.errors import InvalidInputError
+from gabp.model.content import raw_label
 from gabp.model.inputs import Input
-from gabp.model.model import raw_label
+from gabp.services import predictions
+from gabp.services.cache import Address, Loaded
+from gabp.services.files import File
+from gabp.services.jobs import job_rows
+from gabp.services.models import get_model
+from gabp.services.schemas.models import ForecastRequest
 from gabp.spec.base import parse
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.errors import NotFoundError

@@ -4,73 +4,78 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from gabp.charts.language import Words
 from gabp.charts.markup import pretty_json
-from gabp.model.model import InputSummary, ModelSummary
+from gabp.messages.language import Words
+from gabp.messages.message import Message
+from gabp.model.content import InputSummary, ModelSummary
 
-NO_SUCH_PAGE = "There is no page at this address."
-DATABASE_DOWN = "The database is unavailable. Try again shortly."
-WRONG_TOKEN = "That is not this server's token."
-NOT_A_NUMBER = "Enter a number."
+NO_SUCH_PAGE = Message("There is no page at this address.")
+DATABASE_DOWN = Message("The database is unavailable. Try again shortly.")
+WRONG_TOKEN = Message("That is not this server's token.")
+NOT_A_NUMBER = Message("Enter a number.")
 
 SECTIONS = {
-    "/": "Start",
-    "/datasets": "Datasets",
-    "/jobs": "Jobs",
-    "/comparisons": "Comparisons",
-    "/models": "Models",
-    "/deployments": "Deployments",
+    "/": Message("Start"),
+    "/datasets": Message("Datasets"),
+    "/jobs": Message("Jobs"),
+    "/comparisons": Message("Comparisons"),
+    "/models": Message("Models"),
+    "/deployments": Message("Deployments"),
 }
 STATUSES = {
-    "queued": "Queued",
-    "running": "Running",
-    "succeeded": "Done",
-    "failed": "Failed",
-    "cancelled": "Cancelled",
+    "queued": Message("Queued"),
+    "running": Message("Running"),
+    "succeeded": Message("Done"),
+    "failed": Message("Failed"),
+    "cancelled": Message("Cancelled"),
 }
-ACTIONS = {"deploy": "Deployed", "rollback": "Rolled back"}
+ACTIONS = {"deploy": Message("Deployed"), "rollback": Message("Rolled back")}
 EXPORTS = {
-    "gabp": "Model file",
-    "onnx": "ONNX",
-    "python": "Python",
-    "matlab": "MATLAB",
-    "weights": "Weight tables",
-    "formula": "Formula",
+    "gabp": Message("Model file"),
+    "onnx": Message("ONNX"),
+    "python": Message("Python"),
+    "matlab": Message("MATLAB"),
+    "weights": Message("Weight tables"),
+    "formula": Message("Formula"),
 }
-GOALS = {"minimize": "As low as possible", "maximize": "As high as possible", "target": "Near a value"}
+GOALS = {
+    "minimize": Message("As low as possible"),
+    "maximize": Message("As high as possible"),
+    "target": Message("Near a value"),
+}
 # Settings whose own name says too little. Any other is shown as its name in words.
 SETTINGS = {
-    "hyper_search": "Search over settings",
-    "weight_search": "Search over starting weights",
-    "hidden": "Hidden units",
-    "max_default_hidden": "Most hidden units by default",
-    "kind": "Type",
-    "stop": "Early stop",
-    "last": "Last rows",
-    "log": "Logarithmic",
-    "gray": "Gray code",
-    "test_dataset_id": "Test dataset",
-    "test_rows": "Row numbers",
-    "split": "Test rows",
-    "types": "Column types",
-    "missing": "Gap markers",
-    "transpose": "Samples as columns",
-    "decimal": "Decimal mark",
-    "level": "Significance level",
-    "controls": "Add controls",
-    "bayesian": "Bayesian regularisation",
+    "hyper_search": Message("Search over settings"),
+    "weight_search": Message("Search over starting weights"),
+    "hidden": Message("Hidden units"),
+    "max_default_hidden": Message("Most hidden units by default"),
+    "kind": Message("Type"),
+    "stop": Message("Early stop"),
+    "last": Message("Last rows"),
+    "log": Message("Logarithmic"),
+    "gray": Message("Gray code"),
+    "test_dataset_id": Message("Test dataset"),
+    "test_rows": Message("Row numbers"),
+    "split": Message("Test rows"),
+    "types": Message("Column types"),
+    "missing": Message("Gap markers"),
+    "transpose": Message("Samples as columns"),
+    "decimal": Message("Decimal mark"),
+    "level": Message("Significance level"),
+    "controls": Message("Add controls"),
+    "bayesian": Message("Bayesian regularisation"),
 }
 # Values that are shown in words. Any other is shown as the API spells it.
 CHOICES = {
-    "true": "Yes",
-    "false": "No",
-    "null": "None",
-    "quick": "Quick",
-    "standard": "Standard",
-    "thorough": "Thorough",
-    "regression": "Regression",
-    "classification": "Classification",
-    "forecast": "Forecast",
+    "true": Message("Yes"),
+    "false": Message("No"),
+    "null": Message("None"),
+    "quick": Message("Quick"),
+    "standard": Message("Standard"),
+    "thorough": Message("Thorough"),
+    "regression": Message("Regression"),
+    "classification": Message("Classification"),
+    "forecast": Message("Forecast"),
 }
 
 # Before this share of a job is done, its pace says little.

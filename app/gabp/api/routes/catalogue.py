@@ -4,9 +4,9 @@ from fastapi import Body
 
 from gabp.api.context import CurrentService
 from gabp.api.parameters import IdempotencyKey, new_router
-from gabp.api.schemas.catalogue import Examples, Methods
-from gabp.api.schemas.jobs import Job
-from gabp.api.services import catalogue
+from gabp.services import catalogue
+from gabp.services.schemas.catalogue import Examples, Methods
+from gabp.services.schemas.jobs import Job
 
 router = new_router("/v1", "Methods and examples")
 

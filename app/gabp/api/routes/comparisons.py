@@ -1,10 +1,13 @@
 from fastapi import Response
 
 from gabp.api.context import CurrentService
-from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
-from gabp.api.schemas.common import Page
-from gabp.api.schemas.comparisons import Comparison, ComparisonItem, ComparisonSubmission
-from gabp.api.services import comparisons
+from gabp.api.parameters import CurrentPaging, IdempotencyKey, Wording, new_router
+from gabp.api.replies import json_reply
+from gabp.messages.fields import dumped
+from gabp.messages.language import words
+from gabp.services import comparisons
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.comparisons import Comparison, ComparisonItem, ComparisonSubmission
 
 router = new_router("/v1/comparisons", "Comparisons")
 
@@ -24,9 +27,9 @@ def list_comparisons(service: CurrentService, paging: CurrentPaging) -> Page[Com
     return comparisons.list_comparisons(service, paging)
 
 
-@router.get("/{id}")
-def get_comparison(service: CurrentService, id: str) -> Comparison:
-    return comparisons.get_comparison(service, id)
+@router.get("/{id}", response_model=Comparison)
+def get_comparison(service: CurrentService, id: str, language: Wording = "en") -> Response:
+    return json_reply(dumped(comparisons.get_comparison(service, id), words(language)))
 
 
 @router.post("/{id}/cancel")

@@ -6,9 +6,9 @@ from gabp.api.bodies import documented_body, form_file, form_options, is_form, j
 from gabp.api.context import CurrentService
 from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
 from gabp.api.replies import A_FILE, attachment
-from gabp.api.schemas.common import Page
-from gabp.api.schemas.datasets import Dataset, DatasetItem, DatasetRows
-from gabp.api.services import datasets
+from gabp.services import datasets
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.datasets import Dataset, DatasetItem, DatasetRows
 from gabp.spec.base import parse
 from gabp.tables.options import ReadOptions
 

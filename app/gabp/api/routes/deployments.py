@@ -1,8 +1,8 @@
 from gabp.api.context import CurrentService
 from gabp.api.parameters import CurrentPaging, new_router
-from gabp.api.schemas.common import Page
-from gabp.api.schemas.deployments import Deployment, DeploymentItem, DeployRequest, RollbackRequest
-from gabp.api.services import deployments
+from gabp.services import deployments
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.deployments import Deployment, DeploymentItem, DeployRequest, RollbackRequest
 
 router = new_router("/v1/deployments", "Deployments")
 

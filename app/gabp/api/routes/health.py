@@ -4,8 +4,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from gabp import __version__
 from gabp.api.context import CurrentService
-from gabp.api.schemas.health import Health, Readiness
-from gabp.api.services.health import readiness
+from gabp.services.health import readiness
+from gabp.services.schemas.health import Health, Readiness
 
 router = APIRouter(tags=["Operations"])
 

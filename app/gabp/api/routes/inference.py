@@ -4,16 +4,17 @@ from fastapi import Request, Response
 
 from gabp import __version__
 from gabp.api.bodies import documented_body, json_body
-from gabp.api.cache import Address, Loaded
-from gabp.api.context import CurrentService, Service
+from gabp.api.context import CurrentService
 from gabp.api.parameters import new_router
 from gabp.api.replies import json_reply
 from gabp.api.routes.predictions import by_size, load
-from gabp.api.schemas.inference import Inference, InferenceRequest, ModelMetadata, ServerMetadata
-from gabp.api.services import inference
-from gabp.api.services.deployments import MODEL_ID
-from gabp.api.services.health import readiness
 from gabp.errors import InvalidInputError
+from gabp.services import inference
+from gabp.services.cache import Address, Loaded
+from gabp.services.deployments import MODEL_ID
+from gabp.services.health import readiness
+from gabp.services.schemas.inference import Inference, InferenceRequest, ModelMetadata, ServerMetadata
+from gabp.services.service import Service
 from gabp.spec.base import parse
 from gabp.store.errors import UnavailableError
 

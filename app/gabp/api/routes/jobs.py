@@ -4,13 +4,16 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from gabp.api.context import CurrentService
-from gabp.api.parameters import MAX_INDEX, CurrentPaging, IdempotencyKey, Standalone, new_router
-from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply, table_download
-from gabp.api.schemas.common import Page
-from gabp.api.schemas.jobs import Job, JobItem, JobSubmission, RowsPage, TracePage
-from gabp.api.services import jobs
-from gabp.api.services.events import job_events
-from gabp.learning.monitor import Epoch, Generation
+from gabp.api.parameters import MAX_INDEX, CurrentPaging, IdempotencyKey, Standalone, Wording, new_router
+from gabp.api.replies import OR_A_TABLE, attachment, json_reply
+from gabp.learning.progress.monitor import Epoch, Generation
+from gabp.messages.fields import dumped
+from gabp.messages.language import words
+from gabp.services import jobs
+from gabp.services.events import job_events
+from gabp.services.files import TableFormat, table_download
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.jobs import Job, JobItem, JobSubmission, RowsPage, TracePage
 from gabp.store.jobs import JobFilter
 from gabp.store.schema import Status
 from gabp.tables.records import table_to_rows
@@ -48,9 +51,9 @@ def list_jobs(
     return jobs.list_jobs(service, paging, JobFilter(status, dataset_id, comparison_id, standalone))
 
 
-@router.get("/{id}")
-def get_job(service: CurrentService, id: str) -> Job:
-    return jobs.get_job(service, id)
+@router.get("/{id}", response_model=Job)
+def get_job(service: CurrentService, id: str, language: Wording = "en") -> Response:
+    return json_reply(dumped(jobs.get_job(service, id), words(language)))
 
 
 @router.get("/{id}/generations", response_model=TracePage[Generation])

@@ -6,10 +6,10 @@ from gabp.api.bodies import documented_body, required_file
 from gabp.api.context import CurrentService
 from gabp.api.parameters import CurrentPaging, IdempotencyKey, Standalone, new_router
 from gabp.api.replies import A_FILE, attachment
-from gabp.api.schemas.common import Page
-from gabp.api.schemas.models import ModelItem, StoredModel
-from gabp.api.services import models
 from gabp.model.exports import EXPORTS
+from gabp.services import models
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.models import ModelItem, StoredModel
 
 router = new_router("/v1/models", "Models")
 

@@ -18,11 +18,15 @@ from gabp.api.bodies import (
     json_body,
     required_file,
 )
-from gabp.api.cache import Address, Loaded
-from gabp.api.context import Service, service_of
+from gabp.api.context import service_of
 from gabp.api.parameters import new_router
-from gabp.api.replies import OR_A_TABLE, TableFormat, attachment, json_reply
-from gabp.api.schemas.models import (
+from gabp.api.replies import OR_A_TABLE, attachment, json_reply
+from gabp.errors import unknown
+from gabp.model.prediction import Prediction
+from gabp.services import predictions
+from gabp.services.cache import Address, Loaded
+from gabp.services.files import TableFormat
+from gabp.services.schemas.models import (
     BestInputs,
     Forecast,
     ForecastRequest,
@@ -30,9 +34,7 @@ from gabp.api.schemas.models import (
     Predictions,
     PredictRequest,
 )
-from gabp.api.services import predictions
-from gabp.errors import unknown
-from gabp.model.prediction import Prediction
+from gabp.services.service import Service
 from gabp.spec.base import parse
 
 # A few rows through a model up to this size take well under a millisecond, and run on the event loop.

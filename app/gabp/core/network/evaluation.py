@@ -3,6 +3,7 @@
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.network.batch import Batch
 from gabp.core.network.passes import (
     backward,
     forward,
@@ -11,7 +12,6 @@ from gabp.core.network.passes import (
     output_delta,
     total_error,
 )
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import slices, spread
 
@@ -38,7 +38,7 @@ def _blocks(shape: Shape, weights: Floats, rows: int, copies: int = 1) -> list[t
     return [(members, run) for run in row_runs for members in member_runs]
 
 
-def outputs(shape: Shape, weights: Floats, samples: Samples) -> Floats:
+def outputs(shape: Shape, weights: Floats, samples: Batch) -> Floats:
     """(members, rows, outputs)."""
     layers = shape.layers(weights)
     result = np.empty((len(weights), samples.count, shape.outputs), weights.dtype)
@@ -52,7 +52,7 @@ def outputs(shape: Shape, weights: Floats, samples: Samples) -> Floats:
     return result
 
 
-def total_errors(shape: Shape, weights: Floats, samples: Samples) -> Floats:
+def total_errors(shape: Shape, weights: Floats, samples: Batch) -> Floats:
     layers = shape.layers(weights)
 
     def error(block: tuple[slice, slice]) -> Floats:
@@ -67,12 +67,12 @@ def total_errors(shape: Shape, weights: Floats, samples: Samples) -> Floats:
     return totals
 
 
-def losses(shape: Shape, weights: Floats, samples: Samples) -> Floats:
+def losses(shape: Shape, weights: Floats, samples: Batch) -> Floats:
     """Each member's mean squared error, or mean cross-entropy."""
     return total_errors(shape, weights, samples) / loss_divisor(shape, samples.count)
 
 
-def errors_and_gradients(shape: Shape, weights: Floats, samples: Samples) -> tuple[Floats, Floats]:
+def errors_and_gradients(shape: Shape, weights: Floats, samples: Batch) -> tuple[Floats, Floats]:
     """Each member's total error, and the gradient of half of it."""
     layers = shape.layers(weights)
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import forward_work, losses
 from gabp.core.network.passes import (
     backward,
@@ -16,9 +17,8 @@ from gabp.core.network.passes import (
     output_delta,
     total_error,
 )
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
-from gabp.core.parallel import pulse, slices
+from gabp.core.parallel import check_interrupt, slices
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Position
 
@@ -55,7 +55,7 @@ class Adam:
     def block_members(self, shape: Shape, rows: int) -> int:
         return max(1, BLOCK_CELLS // (2 * shape.length + 2 * shape.units * min(rows, self.batch_size)))
 
-    def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position:
+    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position:
         memory = {"first": np.zeros_like(weights), "second": np.zeros_like(weights)}
         return Position(weights, losses(shape, weights, samples), np.zeros(len(weights), np.intp), memory)
 
@@ -68,10 +68,10 @@ class Adam:
             masks.append(noise[start : start + count].reshape(members, units, rows))
         return masks
 
-    def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:
+    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
         rng, members = stream.generator(epoch), len(at.weights)
         rows = np.tile(np.arange(samples.count), (members, 1)) if samples.rows is None else samples.rows
-        shuffled = Samples(samples.inputs, samples.targets, rng.permuted(rows, axis=1))
+        shuffled = Batch(samples.inputs, samples.targets, rng.permuted(rows, axis=1))
         # `first` and `second` are Adam's moments without their factors (1 - decay), which go into the rate.
         weights, first, second = at.weights.copy(), at.memory["first"].copy(), at.memory["second"].copy()
         gradient, error = np.empty_like(weights), np.zeros(members)
@@ -79,7 +79,7 @@ class Adam:
         batches = slices(samples.count, self.batch_size)
         steps = self.epochs * len(batches)
         for done, batch in enumerate(batches, epoch * len(batches)):
-            pulse()
+            check_interrupt()
             inputs, targets = shuffled.block(batch)
             masks = self._masks(shape, members, batch.stop - batch.start, rng)
             signals, activations = forward(shape, layers, inputs, masks)

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import errors_and_gradients, forward_work
 from gabp.core.network.passes import loss_divisor
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Position, Stop
@@ -35,14 +35,14 @@ class Descent:
     def block_members(self, shape: Shape, rows: int) -> int:
         return max(1, 200_000 // shape.length)
 
-    def _measure(self, shape: Shape, samples: Samples, weights: Floats) -> tuple[Floats, Floats]:
+    def _measure(self, shape: Shape, samples: Batch, weights: Floats) -> tuple[Floats, Floats]:
         errors, gradient = errors_and_gradients(shape, weights, samples)
         divisor = loss_divisor(shape, samples.count)
         if self.error == "mse":
             gradient *= 2 / divisor
         return errors / divisor, gradient
 
-    def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position:
+    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position:
         loss, gradient = self._measure(shape, samples, weights)
         zeros = np.zeros(len(weights))
         memory = {
@@ -54,7 +54,7 @@ class Descent:
         }
         return Position(weights, loss, np.zeros(len(weights), np.intp), memory)
 
-    def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:
+    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
         rate, carried = at.memory["rate"], at.memory["momentum"]
         used = at.memory["carried"]
         step = used[:, None] * at.memory["step"] - ((1 - used) * rate)[:, None] * at.memory["gradient"]

@@ -10,10 +10,10 @@ from typing import ClassVar
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import forward_work, total_errors
 from gabp.core.network.jacobian import linearise
 from gabp.core.network.passes import loss_divisor
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import slices
 from gabp.core.randomness import Stream
@@ -28,6 +28,9 @@ FIRST_RIDGE = 0.5
 FIRST_RIDGE_SHARE = 0.02
 MAX_RIDGE_FACTOR = 1.3
 RIDGE_RANGE = (1e-9, 1e6)
+SETTLED_RIDGE = 1e-3  # a relative change below this cannot open a new way down
+# The guard against interpolation acts as if there were this many more rows, and grows with this power.
+GUARD_ROWS, GUARD_POWER = 10, 2.5
 
 
 @lru_cache(maxsize=64)
@@ -43,7 +46,7 @@ def _groups(shape: Shape, per_input: bool) -> Indices:
     return np.asarray(groups[0])
 
 
-def _first_ridge(shape: Shape, samples: Samples, weights: Floats) -> Floats:
+def _first_ridge(shape: Shape, samples: Batch, weights: Floats) -> Floats:
     """Small beside the curvature of the error, which is slight with few rows or logistic units."""
     rows, curvatures = slice(0, min(samples.count, 64)), []
     for members in slices(len(weights), 8):
@@ -84,7 +87,7 @@ class LevenbergMarquardt:
         size = self.equations(shape, rows)
         return max(1, BLOCK_CELLS // (max(size, shape.units) * max(size, rows * shape.outputs)))
 
-    def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position:
+    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position:
         members = len(weights)
         errors = total_errors(shape, weights, samples)
         ridge = np.zeros((members, shape.length if self._per_input else 1))
@@ -94,7 +97,7 @@ class LevenbergMarquardt:
         loss = errors / loss_divisor(shape, samples.count)
         return Position(weights, loss, np.zeros(members, np.intp), memory)
 
-    def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:
+    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
         weights, errors = at.weights.copy(), at.memory["error"].copy()
         mu, ridge = at.memory["mu"].copy(), at.memory["ridge"]
         side = WeightSide if self.equations(shape, samples.count) == shape.length else ResidualSide
@@ -114,7 +117,7 @@ class LevenbergMarquardt:
         if self.bayesian:
             new_ridge = self._reestimate(shape, samples.count, weights, errors, ridge, system.determined())
             # A minimum under one penalty is no end while the penalty is still moving.
-            moving = (np.abs(new_ridge - ridge) > 1e-3 * ridge).any(axis=1)
+            moving = (np.abs(new_ridge - ridge) > SETTLED_RIDGE * ridge).any(axis=1)
             mu[moving & (stop == Stop.DAMPING)] = self.mu
             stop[moving], ridge = Stop.RUNNING, new_ridge
         return Position(weights, errors / divisor, stop, {"mu": mu, "ridge": ridge, "error": errors})
@@ -133,7 +136,7 @@ class LevenbergMarquardt:
             if len(shape.sizes) > 2:
                 # As gamma nears n, a network's estimate of the noise collapses and it interpolates the rows.
                 # This factor holds it off. It is near 1 on ample data, and mild on a handful of rows.
-                noise *= ((count + 10) / (freedom + 10)) ** 2.5
+                noise *= ((count + GUARD_ROWS) / (freedom + GUARD_ROWS)) ** GUARD_POWER
             estimate *= noise[:, None]
         if self._per_input:
             estimate = estimate[:, groups]

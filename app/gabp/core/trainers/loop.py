@@ -8,8 +8,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
+from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import losses
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import slices, spread
 from gabp.core.randomness import Stream
@@ -27,17 +27,6 @@ class Stop(IntEnum):
     DAMPING = 5
     NO_CHANGE = 6
     DIVERGED = 7
-
-
-STOP_MESSAGES = {
-    Stop.GOAL: "The training error reached the goal.",
-    Stop.EPOCHS: "The epoch limit was reached.",
-    Stop.VALIDATION: "The validation error stopped improving; the best weights were kept.",
-    Stop.GRADIENT: "The gradient vanished.",
-    Stop.DAMPING: "No step could lower the error further.",
-    Stop.NO_CHANGE: "The training error stopped changing.",
-    Stop.DIVERGED: "The error grew without bound.",
-}
 
 
 @dataclass(frozen=True)
@@ -78,9 +67,9 @@ class Trainer(Protocol):
     def block_members(self, shape: Shape, rows: int) -> int:
         """How many members to step at once."""
 
-    def start(self, shape: Shape, samples: Samples, weights: Floats) -> Position: ...
+    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position: ...
 
-    def step(self, shape: Shape, samples: Samples, at: Position, epoch: int, stream: Stream) -> Position:
+    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
         """One epoch, counted from 0. Leaves `at` as it is."""
 
 
@@ -97,8 +86,8 @@ class Training:
     shape: Shape
     trainer: Trainer
     limits: Limits
-    samples: Samples
-    validation: Samples | None
+    samples: Batch
+    validation: Batch | None
     stream: Stream
     most_members: int = 1_000_000  # in one block; fewer gives more threads something to do
 
@@ -123,7 +112,7 @@ class TrainState:
         return np.where(self.at.stop == Stop.DIVERGED, np.inf, self.best_score)
 
 
-def _judge(training: Training, last: TrainState, at: Position, epoch: int) -> TrainState:
+def _assess(training: Training, last: TrainState, at: Position, epoch: int) -> TrainState:
     limits, running = training.limits, last.at.stop == Stop.RUNNING
     score, failures, calm, stop = at.loss, last.failures, last.calm, at.stop.copy()
     if training.validation is not None:
@@ -156,7 +145,7 @@ def _judge(training: Training, last: TrainState, at: Position, epoch: int) -> Tr
 def begin(training: Training, weights: Floats) -> TrainState:
     at = training.trainer.start(training.shape, training.samples, weights.astype(training.trainer.dtype))
     worst, none = np.full(len(weights), np.inf), np.zeros(len(weights), np.intp)
-    return _judge(training, TrainState(0, at, worst, at.weights, worst, none, none, none), at, 0)
+    return _assess(training, TrainState(0, at, worst, at.weights, worst, none, none, none), at, 0)
 
 
 def advance(training: Training, state: TrainState) -> TrainState:
@@ -170,7 +159,7 @@ def advance(training: Training, state: TrainState) -> TrainState:
         return trainer.step(shape, samples.of(members), state.at.of(members), state.epoch, stream)
 
     parts = spread(step, blocks, len(active) * trainer.epoch_work(shape, samples.count))
-    return _judge(training, state, state.at.replaced(blocks, parts), state.epoch + 1)
+    return _assess(training, state, state.at.replaced(blocks, parts), state.epoch + 1)
 
 
 def epochs(training: Training, weights: Floats, state: TrainState | None = None) -> Iterator[TrainState]:

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from gabp.core.arrays import Floats, Indices
+from gabp.core.network.batch import Batch
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.samples import Samples
 from gabp.core.network.shape import Shape
-from gabp.core.parallel import pulse, slices, spread
+from gabp.core.parallel import check_interrupt, slices, spread
 
 JACOBIAN_BLOCK_CELLS = 250_000
 MIN_BLOCK_RESIDUALS = 512
@@ -44,7 +44,7 @@ def _inverse_diagonals(matrices: Floats) -> Floats:
 class WeightSide:
     """One equation for each weight. `ridge` is (members, weights) or (members, 1)."""
 
-    def __init__(self, shape: Shape, weights: Floats, samples: Samples, ridge: Floats) -> None:
+    def __init__(self, shape: Shape, weights: Floats, samples: Batch, ridge: Floats) -> None:
         residuals = max(JACOBIAN_BLOCK_CELLS // (len(weights) * shape.length), MIN_BLOCK_RESIDUALS)
         blocks = slices(samples.count, max(1, residuals // shape.outputs))
 
@@ -56,7 +56,7 @@ class WeightSide:
         def add_up(part: slice) -> tuple[Floats, Floats]:
             curvature, gradient = products(blocks[part.start])
             for rows in blocks[part][1:]:
-                pulse()
+                check_interrupt()
                 more_curvature, more_gradient = products(rows)
                 curvature += more_curvature
                 gradient += more_gradient
@@ -87,7 +87,7 @@ class WeightSide:
 class ResidualSide:
     """One equation for each residual: the same step by Woodbury's identity. `ridge` is (members, 1)."""
 
-    def __init__(self, shape: Shape, weights: Floats, samples: Samples, ridge: Floats) -> None:
+    def __init__(self, shape: Shape, weights: Floats, samples: Batch, ridge: Floats) -> None:
         self._jacobian = linearise(shape, weights, *samples.block(slice(None)))
         self._gram = self._jacobian.gram()
         self._weights, self._ridge = weights, ridge

@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from gabp.errors import InvalidInputError, unknown
-from gabp.learning.cases import assemble
+from gabp.learning.data.partition import partition_rows
+from gabp.learning.evaluation.report import Baseline
 from gabp.learning.plan import Plan, plan
-from gabp.learning.report import Baseline
+from gabp.messages.message import Message, listed
 from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
+from gabp.spec.methods import METHODS
 from gabp.spec.overrides import merge_overrides, resolve
 from gabp.tables.table import Table
 
-PLAIN = "bp"
+PLAIN = "bp"  # the method of the controls
 MOST_RESTARTS = 10_000
 RESTARTS_AT_UNKNOWN_COST = 10
 # GAs whose costs are this close share one restarted control.
@@ -52,7 +53,9 @@ def _contenders(request: ComparisonRequest) -> dict[str, Contender]:
             raise unknown("method", one.method, METHODS, "methods")
         if one.label in taken:
             raise InvalidInputError(
-                f"The label {one.label!r} is taken, by another method or by a baseline.", "methods"
+                "The label {label!r} is taken, by another method or by a baseline.",
+                "methods",
+                label=one.label,
             )
         taken += [one.label] if one.label else []
     labelled: dict[str, Contender] = {}
@@ -74,9 +77,11 @@ def _shared_overrides(request: ComparisonRequest, methods: Collection[str]) -> d
     for section in request.overrides:
         if section not in reached:
             raise InvalidInputError(
-                f"No method compared takes {section[:100]!r} from the shared overrides. "
-                f"Valid: {', '.join(sorted(reached))}. Give other settings to one method.",
+                "No method compared takes {section!r} from the shared overrides. Valid: {items}. Give "
+                "other settings to one method.",
                 "overrides",
+                section=section[:100],
+                items=listed(sorted(reached)),
             )
     return shared
 
@@ -98,15 +103,17 @@ class _Planner:
             return plan(self.table, job, self.test_table)
         except InvalidInputError as error:
             if (error.field or "").startswith("overrides"):
-                raise InvalidInputError(f"For {label!r}: {error}", error.field) from None
+                raise InvalidInputError(
+                    Message("For {label!r}: {reason}", label=label, reason=error.message), error.field
+                ) from None
             raise
 
     def seeded(self, planned: Plan, seed: int, offset: int) -> Plan:
         spec = planned.spec.model_copy(update={"seed": seed % (MAX_SEED + 1)})
         if offset and _design(spec) == "resampled":
             # The seed draws the split too, so the rows that the other arms test on are written out.
-            cases = assemble(self.table, spec)
-            split = Split(test_rows=tuple(cases.source_rows[cases.test].tolist()))
+            partition = partition_rows(self.table, spec)
+            split = Split(test_rows=tuple(partition.source_rows[partition.test].tolist()))
             spec = spec.model_copy(update={"split": split})
         return replace(planned, spec=spec.model_copy(update={"seed": (seed + offset) % (MAX_SEED + 1)}))
 
@@ -119,8 +126,8 @@ def _design(spec: JobSpec) -> Design:
     return "resampled" if spec.split.test_fraction else "fixed_rows"
 
 
-def _evolves(settings: NetworkMethod | EnsembleMethod) -> bool:
-    return isinstance(settings, EnsembleMethod) or bool(settings.weight_search or settings.hyper_search)
+def _is_plain(contender: Contender) -> bool:
+    return not (contender.overrides or resolve(contender.method).searches)
 
 
 def _equal_cost_restarts(plans: Mapping[str, Plan], plain: Plan) -> dict[str, int]:
@@ -130,7 +137,7 @@ def _equal_cost_restarts(plans: Mapping[str, Plan], plain: Plan) -> dict[str, in
         if one.work and plain.work
         else RESTARTS_AT_UNKNOWN_COST
         for label, one in plans.items()
-        if _evolves(one.spec.settings)
+        if one.spec.settings.searches
     }
     restarts: dict[str, int] = {}
     for label, count in sorted(needed.items(), key=lambda item: -item[1]):
@@ -166,13 +173,11 @@ def plan_comparison(
     planner = _Planner(table, test_table, question, _shared_overrides(request, methods))
 
     plans = {label: planner.plan(label, one) for label, one in contenders.items()}
-    plain = next(
-        (label for label, one in contenders.items() if one.method == PLAIN and not one.overrides), None
-    )
+    plain = next((label for label, one in contenders.items() if _is_plain(one)), None)
     if request.controls:
         against = _add_controls(planner, plans, plain)
     else:
-        against = {label: (plain,) for label, one in plans.items() if plain and _evolves(one.spec.settings)}
+        against = {label: (plain,) for label, one in plans.items() if plain and one.spec.settings.searches}
     arms = tuple(
         Arm(
             label=label,

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from gabp.messages.fields import Text
 from gabp.spec.comparison import Design
 
 Metric = Literal["rmse", "error_rate"]
@@ -58,7 +59,7 @@ class PairResult(BaseModel):
     p_adjusted: float | None = Field(None, description="Holm's, over all pairs. The code follows from it.")
     repeats: Tally = Field(Tally(), description="Repeats in which `arm` had the lower, same, higher error.")
     rows: Tally = Field(Tally(), description="The same for each test row of each repeat.")
-    text: str = ""
+    text: Text = ""
 
 
 class GaVerdict(BaseModel):
@@ -68,7 +69,7 @@ class GaVerdict(BaseModel):
     code: GaCode
     against: list[str] = Field(description="Plain BP and, if it ran, BP at an equal cost.")
     cost_ratios: list[float | None] = Field(description="Its measured work over that of each of them.")
-    text: str
+    text: Text
 
 
 class Verdict(BaseModel):
@@ -78,16 +79,16 @@ class Verdict(BaseModel):
     best: str | None = Field(description="The lowest mean error, real or not.")
     beats: list[str] = Field(description="Those that it is shown to be better than.")
     level_with: list[str] = Field(description="Those that it is not shown to be better than.")
-    text: str
+    text: Text
 
 
 class StatisticalTest(BaseModel):
     design: Design
-    name: str
+    name: Text
     level: float
     pairs: int = Field(description="The number of tests that Holm's correction allows for.")
-    shows: str
-    does_not_show: str
+    shows: Text
+    does_not_show: Text
 
 
 class ComparisonResults(BaseModel):
@@ -98,4 +99,4 @@ class ComparisonResults(BaseModel):
     pairs: list[PairResult]
     test: StatisticalTest
     failed_runs: int
-    notes: list[str]
+    notes: list[Text]

@@ -19,7 +19,8 @@ from gabp.learning.comparison.planning import Run, plan_comparison
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.comparison.summary import RunResult, summarise_comparison
 from gabp.learning.fit import fit
-from gabp.learning.monitor import Generation, Monitor
+from gabp.learning.progress.monitor import Generation, Monitor
+from gabp.messages.message import Message, sentences
 from gabp.spec.comparison import ComparisonRequest
 from gabp.tables.table import Table
 
@@ -41,7 +42,7 @@ def _perform(run: Run, table: Table, test_table: Table | None) -> Ending:
     try:
         outcome = fit(table, run.plan.spec, test_table=test_table, monitor=curves, threads=1)
     except TrainingError as error:
-        return f"{run.arm}: {error}"
+        return Message("{label}: {reason}", label=run.arm, reason=error.message)
     sets = outcome.rows.column("set")
     rows = outcome.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
     seconds = time.perf_counter() - started
@@ -103,7 +104,7 @@ def compare(
     results = [ending for ending in ended if isinstance(ending, RunResult)]
     failures = sorted({ending for ending in ended if isinstance(ending, str)})
     if not results:
-        raise TrainingError(f"Every run failed. {' '.join(failures)}")
+        raise TrainingError(sentences(Message("Every run failed."), *failures))
     summary = summarise_comparison(planned.spec, results)
     summary.notes += failures
     return summary

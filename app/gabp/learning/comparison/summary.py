@@ -18,7 +18,8 @@ from gabp.learning.comparison.results import (
     Tally,
 )
 from gabp.learning.comparison.statistics import holm, paired_test
-from gabp.learning.report import Metrics, Report
+from gabp.learning.evaluation.report import Metrics, Report
+from gabp.messages.message import Message
 from gabp.spec.comparison import Arm, ComparisonSpec
 from gabp.tables.table import Table
 
@@ -61,7 +62,7 @@ def _row_losses(rows: Table, predictor: str, targets: int) -> Floats:
 def _gather(spec: ComparisonSpec, results: Sequence[RunResult]) -> list[_Scores]:
     arms, baselines = {arm.label: _Scores(arm.label, arm) for arm in spec.arms}, dict[str, _Scores]()
     # A forecast's linear baseline sees its job's window. Plain BP's is never one that a search chose.
-    precedence = {arm.label: (arm.method != "bp", at) for at, arm in enumerate(spec.arms)}
+    precedence = {arm.label: (arm.settings.searches, at) for at, arm in enumerate(spec.arms)}
     for run in sorted(results, key=lambda run: (run.repeat, precedence[run.arm])):
         assert run.report.metrics.test is not None
         own = arms[run.arm]
@@ -168,12 +169,20 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
     arms.sort(key=lambda arm: (np.inf if arm.mean is None else arm.mean, arm.work or 0))
     failures = {arm.label: arm.values.count(None) for arm in arms if arm.method and None in arm.values}
     notes = [
-        f"{count} of the {spec.repeats} runs of {label} failed. Its figures leave them out."
+        Message(
+            "{count} of the {repeats} runs of {label} failed. Its figures leave them out.",
+            count=count,
+            repeats=spec.repeats,
+            label=label,
+        )
         for label, count in failures.items()
     ]
     if spec.repeats < TELLING_REPEATS:
         notes.append(
-            f"With {spec.repeats} repeats even a large difference can seldom be shown. Use 10 or more."
+            Message(
+                "With {repeats} repeats even a large difference can seldom be shown. Use 10 or more.",
+                repeats=spec.repeats,
+            )
         )
     return ComparisonResults(
         metric=metric,

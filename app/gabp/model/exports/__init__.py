@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from gabp.errors import unknown
+from gabp.messages.message import Message
 
 if TYPE_CHECKING:
     from gabp.model.model import Model
@@ -31,20 +32,28 @@ _TEXT = "text/plain; charset=utf-8"
 _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
     "gabp": Format(
-        "gabp's own model file, for the command line or another server.",
+        Message("gabp's own model file, for the command line or another server."),
         ".gabp",
         "application/json",
         "native",
     ),
     "onnx": Format(
-        "An ONNX graph with one input for each column.", ".onnx", "application/octet-stream", "onnx_graph"
+        Message("An ONNX graph with one input for each column."),
+        ".onnx",
+        "application/octet-stream",
+        "onnx_graph",
     ),
-    "python": Format("A Python module that needs only NumPy.", ".py", _TEXT, "python"),
-    "matlab": Format("A function for MATLAB or Octave that needs no toolbox.", ".m", _TEXT, "matlab"),
+    "python": Format(Message("A Python module that needs only NumPy."), ".py", _TEXT, "python"),
+    "matlab": Format(
+        Message("A function for MATLAB or Octave that needs no toolbox."), ".m", _TEXT, "matlab"
+    ),
     "weights": Format(
-        "A workbook with the scaling and the weights of a single network.", ".xlsx", _WORKBOOK, "weights"
+        Message("A workbook with the scaling and the weights of a single network."),
+        ".xlsx",
+        _WORKBOOK,
+        "weights",
     ),
-    "formula": Format("The equations of a single network, as text.", ".txt", _TEXT, "formula"),
+    "formula": Format(Message("The equations of a single network, as text."), ".txt", _TEXT, "formula"),
 }
 EXPORTS = {name: format.description for name, format in FORMATS.items()}
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.errors import InvalidInputError
-from gabp.model.ensemble import SMALLEST_SCORE, Group, Scale
+from gabp.messages.message import plural
 from gabp.model.inputs import Input
+from gabp.model.members import Networks
 from gabp.model.model import Model
+from gabp.model.operations import Arrays
 
 MOST_WEIGHTS = 10_000
 DEFINITIONS = {
@@ -20,21 +23,23 @@ DEFINITIONS = {
 
 
 def is_single(model: Model) -> bool:
-    weights = model.groups[0].weights
-    return len(model.groups) == len(weights) == 1 and weights.size <= MOST_WEIGHTS
+    weights = model.members[0].weights
+    return len(model.members) == len(weights) == 1 and weights.size <= MOST_WEIGHTS
 
 
-def single_network(model: Model) -> Group:
+def single_network(model: Model) -> Networks:
     if not is_single(model):
         summary = model.summary()
         raise InvalidInputError(
-            f"Weight tables and formulas are for one network of up to {MOST_WEIGHTS:,} weights, and this "
-            f"model has {summary.networks} network{'s' * (summary.networks > 1)} with {summary.weights:,}. "
-            "To get one, train again with the option single_network (--single-network), "
-            "or with a method such as 'ga-bp'.",
+            "Weight tables and formulas are for one network of up to {limit:,} weights, and this model "
+            "has {counted} with {weights:,}. To get one, train again with the option single_network "
+            "(--single-network), or with a method such as 'ga-bp'.",
             "format",
+            limit=MOST_WEIGHTS,
+            counted=plural("{count} network", "{count} networks", summary.networks),
+            weights=summary.weights,
         )
-    return model.groups[0]
+    return model.members[0]
 
 
 def _meanings(one: Input) -> list[str]:
@@ -68,52 +73,70 @@ def _numbered(letter: str, count: int) -> list[str]:
     return [f"{letter}{number}" for number in range(1, count + 1)]
 
 
-def layers(group: Group) -> Iterator[tuple[list[str], list[str], str, Floats]]:
+def layers(member: Networks) -> Iterator[tuple[list[str], list[str], str, Floats]]:
     """Each layer's inputs, units, activation and (units, inputs + 1) weights, short of any softmax."""
-    inputs = _numbered("z", group.sizes[0])
-    for depth, layer in enumerate(group.layers, 1):
-        last = depth == len(group.layers)
-        units = _numbered("o" if last else "h" if len(group.layers) == 2 else f"h{depth}_", layer.shape[1])
-        activation = group.output_activation if last else group.activation
+    inputs = _numbered("z", member.sizes[0])
+    for depth, layer in enumerate(member.layers, 1):
+        last = depth == len(member.layers)
+        units = _numbered("o" if last else "h" if len(member.layers) == 2 else f"h{depth}_", layer.shape[1])
+        activation = member.output_activation if last else member.activation
         yield inputs, units, activation.replace("softmax", "linear"), layer[0]
         inputs = units
 
 
-def _plus(expression: str, number: float) -> str:
-    return f"{expression} {'-' if number < 0 else '+'} {abs(float(number))!r}"
+class _Term(str):
+    """An expression for one number. An array of them goes through the model's own arithmetic."""
 
-
-def _clipped(expression: str, scale: Scale, at: int) -> str:
-    for function, limit in (("max", scale.low[at]), ("min", scale.high[at])):
-        if np.isfinite(limit):
-            expression = f"{function}({expression}, {float(limit)!r})"
-    return expression
-
-
-def input_equations(group: Group) -> dict[str, str]:
-    scale, equations = group.encoding, {}
-    for at, source in enumerate(scale.source):
-        value = f"x{source + 1}" if scale.anchor[at] < 0 else f"(x{source + 1} - x{scale.anchor[at] + 1})"
-        if scale.knee[at] > 0:
-            value = f"asinh({value} / {float(scale.knee[at])!r})"
-        equations[f"z{at + 1}"] = _clipped(
-            f"({_plus(value, -scale.offset[at])}) * {float(scale.scale[at])!r}", scale, at
+    def __add__(self, other: Any) -> "_Term":
+        return _Term(
+            f"({self} - {-other})" if isinstance(other, float) and other < 0 else f"({self} + {other})"
         )
-    return equations
+
+    def __sub__(self, other: Any) -> "_Term":
+        return self + -other if isinstance(other, float) else _Term(f"({self} - {other})")
+
+    def __mul__(self, other: Any) -> "_Term":
+        return _Term(f"{self} * {other}")
+
+    def __truediv__(self, other: Any) -> "_Term":
+        return _Term(f"{self} / {other}")
 
 
-def result_equations(group: Group) -> dict[str, str]:
-    outputs, scale = _numbered("o", group.sizes[-1]), group.target_scale
-    if scale is None:
-        score = "exp({})" if group.output_activation == "softmax" else f"max({{}}, {SMALLEST_SCORE})"
-        scores = [score.format(output) for output in outputs]
-        return {"total": " + ".join(scores)} | {
-            f"y{at}": f"{own} / total" for at, own in enumerate(scores, 1)
-        }
-    equations = {}
-    for at, output in enumerate(outputs):
-        value = _plus(f"{_clipped(output, scale, at)} / {float(scale.scale[at])!r}", scale.offset[at])
-        if scale.knee[at] > 0:
-            value = f"sinh({value}) * {float(scale.knee[at])!r}"
-        equations[f"y{at + 1}"] = value if scale.anchor[at] < 0 else f"{value} + x{scale.anchor[at] + 1}"
-    return equations
+def _each(pattern: str) -> Any:
+    return np.vectorize(lambda *terms: _Term(pattern.format(*terms)), [object])
+
+
+def _clipped(term: str, low: float, high: float) -> _Term:
+    term = f"max({term}, {low})" if np.isfinite(low) else term
+    return _Term(f"min({term}, {high})" if np.isfinite(high) else term)
+
+
+class _Terms(Arrays):
+    operations = {  # noqa: RUF012
+        "asinh": _each("asinh({})"),
+        "sinh": _each("sinh({})"),
+        "maximum": _each("max({}, {})"),
+        "clip": np.vectorize(_clipped, [object]),
+        "row_sum": lambda terms: _each("({})")(" + ".join(map(str, terms[0]))),
+    }
+
+
+def _symbols(letter: str, count: int) -> Floats:
+    return np.asarray(_each("{}")([_numbered(letter, count)]))
+
+
+def _named(letter: str, terms: Floats) -> dict[str, str]:
+    return dict(zip(_numbered(letter, terms.size), map(str, terms[0]), strict=True))
+
+
+def input_equations(model: Model) -> dict[str, str]:
+    return _named("z", single_network(model).encoding.scaled(_symbols("x", model.width), _Terms()))
+
+
+def result_equations(model: Model) -> dict[str, str]:
+    network = single_network(model)
+    outputs = _symbols("o", network.outputs)
+    if network.output_activation == "softmax":
+        outputs = _each("exp({})")(outputs)
+        return _named("y", outputs / _Terms().apply("row_sum", outputs))
+    return _named("y", network.finish(outputs, _symbols("x", model.width), _Terms()))

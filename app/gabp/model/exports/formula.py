@@ -20,17 +20,17 @@ def _unit(inputs: list[str], weights: list[float], activation: str) -> str:
 
 
 def write(model: Model, name: str) -> bytes:
-    group = equations.single_network(model)
+    member = equations.single_network(model)
     sections = [
-        f"A {'-'.join(map(str, group.sizes))} network.",
+        f"A {'-'.join(map(str, member.sizes))} network.",
         _section("Inputs, in their own units", equations.features(model), ":"),
-        _section("Scaled inputs", equations.input_equations(group)),
+        _section("Scaled inputs", equations.input_equations(model)),
     ]
-    for depth, (inputs, units, activation, weights) in enumerate(equations.layers(group), 1):
+    for depth, (inputs, units, activation, weights) in enumerate(equations.layers(member), 1):
         nets = {
             unit: _unit(inputs, own, activation) for unit, own in zip(units, weights.tolist(), strict=True)
         }
         sections.append(_section(f"Layer {depth}. {equations.DEFINITIONS.get(activation, '')}".strip(), nets))
-    sections.append(_section("Results", equations.result_equations(group)))
+    sections.append(_section("Results", equations.result_equations(model)))
     sections.append(_section("where", equations.results(model), ":"))
     return ("\n\n".join(sections) + "\n").encode()

@@ -16,11 +16,15 @@ CONTINUED = f" ...\n{INDENT * 2}"
 class _Matlab(Source):
     template = "matlab.jinja"
     first_position = 1
-    loop = ("for member = 1:{}", "end")
+    loop = ("for {} = 1:{}", "end")
     operations: ClassVar = {
         "let": "{} = {};",
         "constant": "c.{}",
-        "member": "c.{}(:, :, member)",
+        "network": "c.{}(:, :, network)",
+        "rows": "size({}, 1)",
+        "row": "{}(step, :)",
+        "append": "[{}; {}]",
+        "join": "[{}, {}, {}]",
         "columns": "{}(:, {})",
         "add": "({} + {})",
         "subtract": "({} - {})",
@@ -33,7 +37,7 @@ class _Matlab(Source):
         "isnan": "isnan({})",
         "where": "gabp_choose({}, {}, {})",
         "maximum": "max({}, {})",
-        "minimum": "min({}, {})",
+        "clip": "min(max({}, {}), {})",
         "row_sum": "sum({}, 2)",
         "asinh": "asinh({})",
         "sinh": "sinh({})",
@@ -65,7 +69,8 @@ class _Matlab(Source):
 def write(model: Model, name: str) -> bytes:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,62}", name):
         raise InvalidInputError(
-            f"MATLAB cannot call a file named {name!r}. "
-            "Use English letters, digits and _, starting with a letter."
+            "MATLAB cannot call a file named {name!r}. Use English letters, digits and _, starting with "
+            "a letter.",
+            name=name,
         )
     return _Matlab().render(model, name=name)

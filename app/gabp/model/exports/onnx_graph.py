@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from gabp import __version__
-from gabp.core.arrays import Floats, Indices
+from gabp.core.arrays import Floats, Indices, Mask
 from gabp.errors import GabpError
-from gabp.model.exports.pipeline import NO_CODE, write_blend, write_features
-from gabp.model.inputs import UNSEEN, Input
-from gabp.model.model import Model, Series
+from gabp.model.content import Series
+from gabp.model.ensemble import write_blend
+from gabp.model.forecast import write_forecast
+from gabp.model.inputs import NO_CODE, UNSEEN, Input
+from gabp.model.model import Model
+from gabp.model.operations import Step, Symbol, Value
 from gabp.tables.names import encodable
 
 try:
@@ -23,7 +26,7 @@ except ImportError:
 OPSETS = {"": 17, "ai.onnx.ml": 2}
 IR_VERSION = 8
 DOUBLE, STRING, INT64 = TensorProto.DOUBLE, TensorProto.STRING, TensorProto.INT64
-END = 2**62
+END = 2**62  # of a slice that runs to the end
 
 _OPERATORS = {
     "add": "Add",
@@ -36,7 +39,6 @@ _OPERATORS = {
     "isnan": "IsNaN",
     "where": "Where",
     "maximum": "Max",
-    "minimum": "Min",
     "tanh": "Tanh",
     "relu": "Relu",
     "logistic": "Sigmoid",
@@ -65,11 +67,11 @@ class _Graph:
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = self.name(operator.lower())
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
+        return Symbol.of(self, output)
 
     def constant(self, name: str, array: Floats) -> str:
         self.constants.append(numpy_helper.from_array(array, name := self.name(name)))
-        return self.node("Cast", name, to=DOUBLE) if array.dtype == np.float32 else name
+        return self.node("Cast", name, to=DOUBLE) if array.dtype == np.float32 else Symbol.of(self, name)
 
     def given(self, value: object) -> str:
         return self.constant("constant", np.array(value))
@@ -80,6 +82,10 @@ class _Graph:
             return node("Cast", value, to=DOUBLE)
         if operation == "row_sum":
             return node("ReduceSum", value, self.given([-1]))
+        if operation == "join":
+            return node("Concat", *values, axis=-1)
+        if operation == "clip":
+            return node("Min", node("Max", value, values[1]), values[2])
         # ONNX Runtime has Sinh and Asinh in single precision only.
         if operation == "sinh":
             difference = node("Sub", node("Exp", value), node("Exp", node("Neg", value)))
@@ -90,30 +96,37 @@ class _Graph:
         return node(_OPERATORS[operation], *values)
 
     def columns(self, value: str, name: str, positions: Indices) -> str:
-        return self.node("Gather", value, self.constant(name, positions.astype(np.int64)), axis=1)
+        return self.node("Gather", value, self.constant(name, positions.astype(np.int64)), axis=-1)
+
+    def update(self, value: str, name: str, columns: Mask, change: Callable[[Value], Value]) -> str:
+        both = self.apply("join", value, change(self.columns(value, name, np.flatnonzero(columns))))
+        return self.columns(
+            both, name, np.where(columns, len(columns) + columns.cumsum() - 1, np.arange(len(columns)))
+        )
 
     def let(self, name: str, value: str) -> str:
         return value
 
-    def mean(self, members: int, member: Callable[[], str]) -> str:
-        return self.node("ReduceMean", member(), axes=[0], keepdims=0)
+    def mean(self, networks: int, network: Callable[[], str]) -> str:
+        return self.node("ReduceMean", network(), axes=[0], keepdims=0)
 
     def output(self, name: str, value: str, kind: int, shape: Sequence[str | int]) -> None:
         self.nodes.append(helper.make_node("Identity", [value], [name := self.name(name)]))
         self.outputs.append(helper.make_tensor_value_info(name, kind, shape))
 
-    def iterate(self, step: Callable[[str, str], tuple[str, str]], state: str, rows: str) -> str:
-        """Stacks the second result of `step(state, row)` over the rows; the first is the next state."""
+    def scan(self, step: Step, state: str, rows: str) -> str:
         outer, self.nodes = self.nodes, []
-        inputs = self.name("state"), self.name("row")
+        inputs = [Symbol.of(self, self.name(name)) for name in ("state", "row")]
         outputs = [self.node("Identity", result) for result in step(*inputs)]
         takes, gives = [
-            [helper.make_tensor_value_info(one, DOUBLE, [None]) for one in side] for side in (inputs, outputs)
+            [helper.make_tensor_value_info(one, DOUBLE, [1, None]) for one in side]
+            for side in (inputs, outputs)
         ]
         body, self.nodes = helper.make_graph(self.nodes, self.name("step"), takes, gives), outer
         results = [self.name("final_state"), self.name("stacked")]
-        self.nodes.append(helper.make_node("Scan", [state, rows], results, body=body, num_scan_inputs=1))
-        return results[1]
+        given = [state, self.node("Unsqueeze", rows, self.given([1]))]
+        self.nodes.append(helper.make_node("Scan", given, results, body=body, num_scan_inputs=1))
+        return self.node("Squeeze", results[1], self.given([1]))
 
     def raw(self, inputs: Sequence[Input], names: Sequence[str], length: str) -> str:
         """Declares a vector for each input, and joins their raw values as (rows, inputs)."""
@@ -141,8 +154,8 @@ class _Graph:
 
 
 def _write_prediction(graph: _Graph, model: Model) -> None:
-    features = write_features(graph, model.inputs, graph.raw(model.inputs, model.input_names, "rows"))
-    values = write_blend(graph, model.groups, features)
+    features = model.features(graph.raw(model.inputs, model.input_names, "rows"), graph)
+    values = write_blend(model.members, features, graph)
     if model.classes:
         best = graph.node("ArgMax", values, axis=1, keepdims=0)
         labels = np.array(model.class_values, np.float64 if model.numeric_classes else object)
@@ -159,7 +172,7 @@ def _write_prediction(graph: _Graph, model: Model) -> None:
 
 def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:
     node, given, targets = graph.node, graph.given, len(model.targets)
-    others, width = model.inputs[targets:], sum(one.width for one in model.inputs)
+    others = model.inputs[targets:]
     past = graph.raw(model.inputs, model.input_names, "history")
     graph.inputs.append(helper.make_tensor_value_info(horizon := graph.name("horizon"), INT64, [1]))
 
@@ -178,22 +191,12 @@ def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:
         filled = node("Where", node("IsNaN", row), before, row)
         return filled, filled
 
-    raw = graph.iterate(carry, given([np.nan] * len(model.inputs)), node("Concat", past, ahead, axis=0))
-    steps, known = write_features(graph, model.inputs, raw), node("Shape", past, end=1)
+    raw = graph.scan(carry, given([[np.nan] * len(model.inputs)]), node("Concat", past, ahead, axis=0))
+    steps, known = model.features(raw, graph), node("Shape", past, end=1)
     newest_first = given(-1 - np.arange(series.window, dtype=np.int64))
     window = node("Gather", node("Slice", steps, given([0]), known), newest_first, axis=0)
-
-    def advance(features: str, step: str) -> tuple[str, str]:
-        values = write_blend(graph, model.groups, node("Unsqueeze", features, given([0])))
-        values = node("Reshape", values, given([targets]))
-        kept = (
-            node("Slice", step, given([targets]), given([END])),
-            node("Slice", features, given([0]), given([-width])),
-        )
-        return node("Reshape", node("Concat", values, *kept, axis=0), given([series.window * width])), values
-
-    first = node("Reshape", window, given([series.window * width]))
-    values = graph.iterate(advance, first, node("Slice", steps, known, given([END])))
+    first = node("Reshape", window, given([1, model.width]))
+    values = write_forecast(model, first, node("Slice", steps, known, given([END])), graph)
     graph.output("predictions", values, DOUBLE, ["steps", targets])
 
 

@@ -10,11 +10,15 @@ from gabp.model.model import Model
 class _Python(Source):
     template = "python.jinja"
     first_position = 0
-    loop = ("for member in range({}):",)
+    loop = ("for {} in range({}):",)
     operations: ClassVar = {
         "let": "{} = {}",
         "constant": "_{}",
-        "member": "_{}[member]",
+        "network": "_{}[network]",
+        "rows": "len({})",
+        "row": "{}[step : step + 1]",
+        "append": "[*{}, *{}]",
+        "join": "np.hstack([{}, {}, {}])",
         "columns": "{}[:, {}]",
         "add": "({} + {})",
         "subtract": "({} - {})",
@@ -27,7 +31,7 @@ class _Python(Source):
         "isnan": "np.isnan({})",
         "where": "np.where({}, {}, {})",
         "maximum": "np.maximum({}, {})",
-        "minimum": "np.minimum({}, {})",
+        "clip": "np.clip({}, {}, {})",
         "row_sum": "np.sum({}, axis=1, keepdims=True)",
         "asinh": "np.arcsinh({})",
         "sinh": "np.sinh({})",

@@ -2,7 +2,9 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.resources import files
 from textwrap import wrap
 from typing import Any, ClassVar
@@ -11,9 +13,11 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from gabp import __version__
-from gabp.core.arrays import Floats, Indices
-from gabp.model.exports.pipeline import write_blend, write_features
+from gabp.core.arrays import Floats, Indices, Mask
+from gabp.model.ensemble import write_blend
+from gabp.model.forecast import write_forecast
 from gabp.model.model import Model
+from gabp.model.operations import Step, Symbol, Value
 
 # Larger arrays are packed: nobody reads them, and interpreters parse long lists of numbers slowly.
 MOST_LISTED = 2000
@@ -46,6 +50,7 @@ class Source(ABC):
     def __init__(self) -> None:
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
+        self._names = Counter(["raw", "features"])  # the functions' arguments
 
     @abstractmethod
     def literal(self, array: Floats) -> str: ...
@@ -53,37 +58,70 @@ class Source(ABC):
     @abstractmethod
     def text(self, text: str) -> str: ...
 
-    def constant(self, name: str, array: Floats) -> str:
-        self.constants[name] = self.literal(array)
-        return self.apply("member" if array.ndim == 3 else "constant", name)
+    def _fresh(self, name: str) -> str:
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name}_{self._names[name]}"
 
-    def apply(self, operation: str, *values: str) -> str:
+    def constant(self, name: str, array: Floats) -> Symbol:
+        if array.ndim == 0 and array >= 0:
+            return Symbol.of(self, repr(array.item()))
+        self.constants[name := self._fresh(name)] = self.literal(array)
+        return self.apply("network" if array.ndim == 3 else "constant", name)
+
+    def apply(self, operation: str, *values: str) -> Symbol:
         pattern = self.operations[operation]
-        return pattern.format(*(values if pattern.startswith("(") else map(_bare, values)))
+        return Symbol.of(self, pattern.format(*(values if pattern.startswith("(") else map(_bare, values))))
 
-    def columns(self, value: str, name: str, positions: Indices) -> str:
+    def columns(self, value: str, name: str, positions: Indices) -> Symbol:
         return self.apply("columns", value, self.constant(name, positions + self.first_position))
 
-    def let(self, name: str, value: str) -> str:
-        self.lines.append(self.apply("let", name, value))
-        return name
+    def _assign(self, place: str, value: str) -> None:
+        self.lines.append(self.apply("let", place, value))
 
-    def mean(self, members: int, member: Callable[[], str]) -> str:
-        total = self.let("total", "0")
+    def update(self, value: str, name: str, columns: Mask, change: Callable[[Value], Value]) -> Symbol:
+        whole = self.let("values", value)
+        part = self.columns(whole, name, np.flatnonzero(columns))
+        self._assign(part, change(part))
+        return whole
+
+    def let(self, name: str, value: str) -> Symbol:
+        self._assign(name := self._fresh(name), value)
+        return Symbol.of(self, name)
+
+    @contextmanager
+    def _loop(self, counter: str, count: str) -> Iterator[None]:
         before, self.lines = self.lines, []
-        self.let(total, self.apply("add", total, member()))
-        body = [INDENT + line for line in self.lines]
-        self.lines = [*before, self.loop[0].format(members), *body, *self.loop[1:]]
-        return self.apply("divide", total, str(members))
+        yield
+        body = [f"{INDENT}{line}" for line in self.lines]
+        self.lines = [*before, self.loop[0].format(counter, count), *body, *self.loop[1:]]
+
+    def mean(self, networks: int, network: Callable[[], Value]) -> Value:
+        total = self.let("total", "0")
+        with self._loop("network", str(networks)):
+            self._assign(total, total + network())
+        return total / networks
+
+    def scan(self, step: Step, state: str, rows: str) -> Symbol:
+        state, stacked = self.let("state", state), self.let("stacked", "[]")
+        with self._loop("step", self.apply("rows", rows)):
+            following, result = step(state, self.apply("row", rows))
+            self._assign(stacked, self.apply("append", stacked, result))
+            self._assign(state, following)
+        return stacked
 
     def _function(self, result: str) -> str:
-        self.let("result", result)
+        self._assign("result", result)
         lines, self.lines = self.lines, []
-        return "\n".join(INDENT + line for line in lines)
+        return "\n".join(f"{INDENT}{line}" for line in lines)
 
     def render(self, model: Model, **context: Any) -> bytes:
-        features = self._function(write_features(self, model.inputs, "raw"))
-        networks = self._function(write_blend(self, model.groups, "features"))
+        raw, given, ahead = (Symbol.of(self, name) for name in ("raw", "features", "ahead"))
+        features = self._function(model.features(raw, self))
+        networks = self._function(
+            write_forecast(model, given, ahead, self)
+            if model.series
+            else write_blend(model.members, given, self)
+        )
         if model.series:
             self.constant("history", model.series.history)
         environment = Environment(

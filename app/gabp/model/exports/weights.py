@@ -12,7 +12,7 @@ TEXT_STAYS_TEXT = {"strings_to_formulas": False, "strings_to_urls": False}
 
 
 def write(model: Model, name: str) -> bytes:
-    group, file = equations.single_network(model), io.BytesIO()
+    member, file = equations.single_network(model), io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True, **TEXT_STAYS_TEXT}) as workbook:
         bold = workbook.add_format({"bold": True})
 
@@ -25,11 +25,11 @@ def write(model: Model, name: str) -> bytes:
                 sheet.write_row(number, 0, row)
 
         add("Inputs", ["symbol", "meaning"], equations.features(model).items())
-        add("Scaled inputs", ["symbol", "equation"], equations.input_equations(group).items())
-        for depth, (inputs, units, activation, weights) in enumerate(equations.layers(group), 1):
+        add("Scaled inputs", ["symbol", "equation"], equations.input_equations(model).items())
+        for depth, (inputs, units, activation, weights) in enumerate(equations.layers(member), 1):
             rows = ([unit, *own, activation] for unit, own in zip(units, weights.tolist(), strict=True))
             add(f"Layer {depth}", ["unit", *inputs, "bias", "activation"], rows, 12)
-        meanings, results = equations.results(model), equations.result_equations(group)
+        meanings, results = equations.results(model), equations.result_equations(model)
         rows = ([symbol, equation, meanings.get(symbol)] for symbol, equation in results.items())
         add("Results", ["symbol", "equation", "meaning"], rows)
     return file.getvalue()

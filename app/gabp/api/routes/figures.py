@@ -1,0 +1,75 @@
+"""Figures, their numbers and the report, alike for a job and a comparison."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from pydantic import BaseModel, Field
+
+from gabp.api.context import CurrentService
+from gabp.api.parameters import Wording, new_router
+from gabp.api.replies import A_FILE, attachment
+from gabp.charts.catalogue import figures_of
+from gabp.charts.render import MEDIA_TYPES, Format, render, zip_figures
+from gabp.charts.report import report_html
+from gabp.charts.results import Results
+from gabp.errors import unknown
+from gabp.services.files import Download
+from gabp.services.results import comparison_outcome, job_results
+from gabp.services.service import Service
+
+router = new_router("", "Figures")
+
+Formats = Annotated[
+    Format, Query(description="PNG is at 300 dpi, CSV has the numbers, and JSON is Vega-Lite.")
+]
+
+
+class FigureInfo(BaseModel):
+    name: str
+    title: str
+    caption: str
+    target: str | None = Field(description="Set if the figure shows one target alone.")
+
+
+class Figures(BaseModel):
+    items: list[FigureInfo]
+
+
+def _add_routes(kind: str, load: Callable[[Service, str], Results]) -> None:
+    path = f"/v1/{kind}s/{{id}}"
+    a_file: dict[str, Any] = {"response_class": Response, "responses": A_FILE}
+
+    @router.get(f"{path}/figures", name=f"list_{kind}_figures")
+    def list_figures(service: CurrentService, id: str, language: Wording = "en") -> Figures:
+        figures = figures_of(load(service, id), language)
+        return Figures(items=[FigureInfo.model_validate(one, from_attributes=True) for one in figures])
+
+    @router.get(f"{path}/figures/{{name}}", name=f"download_{kind}_figure", **a_file)
+    async def download_figure(
+        service: CurrentService, id: str, name: str, format: Formats = "svg", language: Wording = "en"
+    ) -> Response:
+        def work() -> Download:
+            figures = {figure.name: figure for figure in figures_of(load(service, id), language)}
+            if name not in figures:
+                raise unknown("figure", name, figures, "name")
+            [(filename, content)] = render([figures[name]], [format]).items()
+            return Download(content, filename, MEDIA_TYPES[format])
+
+        return attachment(await service.heavy(work))
+
+    @router.get(f"{path}/figures.zip", name=f"download_all_{kind}_figures", **a_file)
+    async def download_figures(service: CurrentService, id: str, language: Wording = "en") -> Response:
+        """Every figure as SVG, PDF, PNG and CSV."""
+        archive = await service.heavy(lambda: zip_figures(figures_of(load(service, id), language)))
+        return attachment(Download(archive, f"{id}-figures.zip", "application/zip"))
+
+    @router.get(f"{path}/report", name=f"download_{kind}_report", **a_file)
+    async def download_report(service: CurrentService, id: str, language: Wording = "en") -> Response:
+        """One HTML file with the data's summary, the settings, the metrics and the figures."""
+        page = await service.heavy(lambda: report_html(load(service, id), language))
+        return attachment(Download(page.encode(), f"{id}-report.html", "text/html"))
+
+
+_add_routes("job", job_results)
+_add_routes("comparison", comparison_outcome)

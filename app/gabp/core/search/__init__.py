@@ -1,0 +1,1 @@
+"""Optimisers over arrays, which share one protocol and one loop. They minimise loss."""

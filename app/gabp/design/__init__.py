@@ -1,0 +1,1 @@
+"""Choosing a process's settings with a trained model."""

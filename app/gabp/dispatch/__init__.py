@@ -1,0 +1,1 @@
+"""Waking workers: local processes, and Celery."""

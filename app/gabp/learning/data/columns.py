@@ -1,0 +1,225 @@
+"""What a table's columns are for: the task, the time column and the default inputs."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gabp.errors import InvalidInputError
+from gabp.learning.data.scaling import plausible_range
+from gabp.messages.message import Message, named, plural
+from gabp.messages.terms import CONTENTS
+from gabp.model.inputs import labels_and_codes
+from gabp.spec.job import MAX_CLASSES, Question, Task
+from gabp.tables.table import Column, Table
+
+_ID_NAME = re.compile(
+    r"(^|[\s_])(id|no|nr|index|idx|rownames?|serial)\.?$|^(#|row|sample|run|trial|case|number|unnamed.*)$"
+    r"|序号|编号|样本号?$|试验号|实验号|组号",
+    re.IGNORECASE,
+)
+_TIME_NAME = re.compile(
+    r"^(t|time|timestamp|date|year|yr|month|week|day|quarter|period|年份?|年度|年月|月份?|日期|时间|季度)$",
+    re.IGNORECASE,
+)
+MOST_NUMBERED_CLASSES = 12
+SUSPECT_WIDTHS = 4
+MOST_WILD_NOTES = 3
+NEARLY_ALL = 0.9  # the share of distinct values in a column that names or times the rows, slips allowed
+YEARS = (1500, 2200)
+
+
+def _present(column: Column) -> np.ndarray:
+    return np.asarray(column.values[~column.gaps])
+
+
+def is_row_id(column: Column) -> bool:
+    values = _present(column)
+    distinct = np.unique(values)
+    if len(values) < 4 or column.type == "date":
+        return False
+    if column.type == "text":
+        return len(distinct) > NEARLY_ALL * len(values)
+    if len(distinct) < len(values) or (distinct % 1).any():
+        return False
+    counts_rows = values[0] in (0, 1) and (np.diff(values) == 1).all()
+    return bool(counts_rows or _ID_NAME.search(column.name.strip()))
+
+
+def _is_time(column: Column) -> bool:
+    """Dates; or nearly all distinct numbers under a time's name, or that count years."""
+    if column.type != "number":
+        return column.type == "date"
+    present = _present(column)
+    values = np.unique(present)
+    # A few repeats are slips in a time column, which the forecast then names.
+    if len(values) < max(2, NEARLY_ALL * len(present)):
+        return False
+    counts_years = values[0] >= YEARS[0] and values[-1] <= YEARS[1] and np.median(np.diff(values)) == 1
+    return bool(counts_years or _TIME_NAME.match(column.name.strip()))
+
+
+def find_time_column(others: Sequence[Column]) -> Column | None:
+    times = [column for column in others if column.type == "date"] or [*filter(_is_time, others)]
+    if len(times) > 1:
+        names = named(column.name for column in times)
+        raise InvalidInputError(
+            "Several columns could be the time: {names}. Set time_column.", "time_column", names=names
+        )
+    return times[0] if times else None
+
+
+def _numbers_classes(column: Column) -> bool:
+    """Two whole numbers, or a few that count up from 0 or 1, each occurring several times."""
+    values = _present(column)
+    distinct = np.unique(values)
+    if (
+        not 2 <= len(distinct) <= MOST_NUMBERED_CLASSES
+        or (distinct % 1).any()
+        or len(values) < 3 * len(distinct)
+    ):
+        return False
+    return len(distinct) == 2 or bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).all())
+
+
+def infer_task(
+    question: Question, targets: Sequence[Column], others: Sequence[Column]
+) -> tuple[Task, str | None]:
+    """The task, and a note where it was a judgement."""
+    if question.task:
+        return question.task, None
+    if question.time_column or question.window or question.horizon:
+        return "forecast", None
+    if any(target.type == "text" for target in targets):
+        return "classification", None
+    if not question.inputs and all(
+        _is_time(column) or (is_row_id(column) and _ID_NAME.search(column.name)) for column in others
+    ):
+        return "forecast", Message(
+            "The table holds nothing to predict from but its order, so this is a forecast."
+        )
+    if len(targets) == 1 and _numbers_classes(targets[0]):
+        return "classification", (
+            Message(
+                "The few whole numbers in {name!r} are taken as classes. Set task to 'regression' if they "
+                "are quantities.",
+                name=targets[0].name,
+            )
+        )
+    return "regression", None
+
+
+def check_targets(targets: Sequence[Column], task: Task) -> None:
+    for target in targets:
+        if target.gaps.all():
+            raise InvalidInputError("The target {name!r} is empty.", "target", name=target.name)
+        if target.type == "date" or (target.type == "text" and task != "classification"):
+            raise InvalidInputError(
+                "The target {name!r} holds {contents}, which this task cannot predict.",
+                "target",
+                name=target.name,
+                contents=CONTENTS[target.type],
+            )
+    if task == "classification":
+        if len(targets) > 1:
+            raise InvalidInputError("Classification takes one target column.", "target")
+        values = _present(targets[0])
+        classes = len(np.unique(values))
+        if not 2 <= classes <= MAX_CLASSES or (classes == len(values) and classes > 20):
+            raise InvalidInputError(
+                "The target {name!r} has {counted} in {count} rows. Classification needs 2 to {limit} "
+                "classes that recur.",
+                "target",
+                name=targets[0].name,
+                counted=plural("{count} distinct value", "{count} distinct values", classes),
+                count=len(values),
+                limit=MAX_CLASSES,
+            )
+
+
+def default_inputs(others: Sequence[Column]) -> tuple[list[Column], list[str]]:
+    varying = [column for column in others if len(np.unique(_present(column))) + column.gaps.any() > 1]
+    useful = [column for column in varying if not is_row_id(column)]
+    # A lone column of 1, 2, 3 is more likely a quantity than a row number.
+    useful = useful or [column for column in varying if column.type == "number"]
+    notes: list[str] = [
+        Message(
+            "{name!r} is left out, as it only names the rows. List it under inputs to use it.",
+            name=column.name,
+        )
+        if column in varying
+        else Message(
+            "{name!r} is left out, as it does not vary. List it under inputs to use it.", name=column.name
+        )
+        for column in others
+        if column not in useful
+    ]
+    return useful, notes
+
+
+def _copies(candidate: Column, target: Column, task: Task) -> bool:
+    both = ~(candidate.gaps | target.gaps)
+    if both.sum() < 5 or candidate.type == "date":
+        return False
+    if task == "classification":
+        own, wanted = labels_and_codes(candidate)[1][both], labels_and_codes(target)[1][both]
+        if len(np.unique(own)) != len(np.unique(wanted)):
+            return False
+        pairs = np.unique(own.astype(np.int64) * (wanted.max() + 1) + wanted, return_counts=True)[1]
+        return bool(np.sort(pairs)[-len(np.unique(wanted)) :].sum() >= 0.98 * both.sum())
+    if candidate.type != "number":
+        return False
+    own, wanted = candidate.values[both], target.values[both]
+    if not (own.std() and wanted.std()):
+        return False
+    # The same numbers with some error, as a pasted prediction is; or the same quantity in other units.
+    return bool(
+        np.mean((own - wanted) ** 2) < 0.25 * wanted.var() or abs(np.corrcoef(own, wanted)[0, 1]) > 0.9999
+    )
+
+
+def shuffled_time_notes(inputs: Sequence[Column]) -> list[str]:
+    notes: list[str] = [
+        Message(
+            "{name!r} holds times, but the rows are split at random, which flatters a prediction of the "
+            "future. For that, set task to 'forecast'.",
+            name=column.name,
+        )
+        for column in inputs
+        if _is_time(column) and (column.type == "date" or _present(column).min() >= YEARS[0])
+    ]
+    return notes[:1]
+
+
+def wild_value_notes(columns: Sequence[Column]) -> list[str]:
+    notes: list[str] = []
+    for column in columns:
+        if column.type == "number":
+            low, high = plausible_range(_present(column), SUSPECT_WIDTHS)
+            if len(rows := np.flatnonzero((column.values < low) | (column.values > high))):
+                row = rows[np.abs(column.values[rows] - (low + high) / 2).argmax()]
+                notes.append(
+                    Message(
+                        "{name!r} is {value:g} in data row {row}, far from nearly all its other values. "
+                        "If that is a slip, correct it: it can spoil the model.",
+                        name=column.name,
+                        value=column.values[row],
+                        row=row + 1,
+                    )
+                )
+    return notes[:MOST_WILD_NOTES]
+
+
+def leak_notes(table: Table, inputs: Sequence[str], targets: Sequence[str], task: Task) -> list[str]:
+    table = table.take(slice(None, None, max(1, table.rows // 5000)))
+    return [
+        Message(
+            "The input {name!r} nearly copies the target {target!r}. If it will not be known when you "
+            "predict, leave it out: with it the errors look far better than they are.",
+            name=name,
+            target=target,
+        )
+        for name in inputs
+        for target in targets
+        if _copies(table.column(name), table.column(target), task)
+    ]

@@ -1,0 +1,13 @@
+"""The simple predictors that a model has to beat."""
+
+from gabp.learning.data.features import Dataset
+from gabp.learning.evaluation.report import Baseline
+from gabp.learning.methods.simple import constant, linear
+from gabp.model.members import Member
+
+
+def baselines(data: Dataset) -> dict[Baseline, Member]:
+    found: dict[Baseline, Member] = {"majority" if data.classifies else "mean": constant(data)}
+    if data.steps is not None:
+        found["last_value"] = constant(data, last_value=True)
+    return {**found, "linear": linear(data)}

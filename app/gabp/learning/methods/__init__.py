@@ -1,0 +1,1 @@
+"""From the training rows to the members of a model."""

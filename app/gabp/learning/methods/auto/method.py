@@ -1,0 +1,161 @@
+"""Searches recipes, chooses the blend, and trains its networks afresh on all the training rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gabp.core.arrays import Floats
+from gabp.learning.data.features import Dataset
+from gabp.learning.methods.architecture import Architecture, build_trainer
+from gabp.learning.methods.auto.blending import Scorer, mix
+from gabp.learning.methods.auto.budget import FINAL_SHARE, plan_budget
+from gabp.learning.methods.auto.screening import screened
+from gabp.learning.methods.auto.search import MOST_RECIPES, Evolved, RecipeEvolution, predictions_of
+from gabp.learning.methods.auto.trials import Candidate, Trials
+from gabp.learning.methods.simple import constant
+from gabp.learning.methods.trained import HeldOut, Trained
+from gabp.learning.progress.monitor import StageReport
+from gabp.learning.progress.stages import Stage, training_report
+from gabp.messages.message import Message
+from gabp.model.ensemble import blend
+from gabp.model.members import Member
+from gabp.spec.methods import EnsembleMethod
+
+SMALLEST_SHARE = 0.04
+LEADING_SHARE = 0.25
+
+
+def _choose(
+    search: RecipeEvolution, archive: dict[str, Candidate], constants: dict[str, Floats]
+) -> tuple[dict[str, float], float]:
+    """Each recipe's share, and how far the search was trusted over the simple predictors."""
+    scorer, method = search.scorer, search.trials.method
+    most = 1 if method.single_network else MOST_RECIPES
+    predictions = constants | predictions_of(archive)
+    simple = {*constants, *(name for name, one in archive.items() if one.recipe == search.fallback)}
+    networks = {name: one.predictions for name, one in archive.items() if one.recipe.hidden}
+    if method.network.hidden is not None and networks:
+        return scorer.shares(networks, most), 1.0
+    searched = scorer.shares(predictions, most)
+    fallback = scorer.shares({name: one for name, one in predictions.items() if name in simple}, most)
+    trust = scorer.trust(mix(predictions, searched), mix(predictions, fallback))
+    if method.single_network:
+        trust = float(trust >= 0.5)
+    shares = {
+        name: trust * searched.get(name, 0) + (1 - trust) * fallback.get(name, 0) for name in predictions
+    }
+    shares = {name: share for name, share in shares.items() if share >= SMALLEST_SHARE}
+    return {
+        name: shares[name] / sum(shares.values()) for name in sorted(shares, key=lambda name: -shares[name])
+    }, trust
+
+
+def _network_count(trials: Trials, architecture: Architecture, share: float) -> int:
+    """How many networks of a recipe to train on all the rows: pairs, so that two threads finish together.
+
+    None on a large table where its share does not pay for one; the network from its fold then serves.
+    """
+    if len(architecture.shape.sizes) == 2:
+        return 1
+    budget, rows = trials.budget, len(trials.data)
+    each = architecture.trainer.epochs * build_trainer(architecture.trainer).epoch_work(
+        architecture.shape, rows
+    )
+    affordable = FINAL_SHARE * budget.total / each
+    if budget.folds == 1 and share < LEADING_SHARE and share * affordable < 1:
+        return 0
+    return 2 * max(1, round(share * min(budget.networks, affordable) / 2))
+
+
+def _refit(
+    trials: Trials, candidate: Candidate, architecture: Architecture, share: float, stage: Stage
+) -> tuple[Member, StageReport]:
+    count, single = _network_count(trials, architecture, share), trials.method.single_network
+    training = replace(
+        architecture.training(architecture.samples(trials.data), stage.stream), most_members=-(-count // 2)
+    )
+    state = stage.train(training, trials.starts(architecture, count, stage.stream))
+    best, sound = int(state.final_scores.argmin()), np.isfinite(state.final_scores)
+    weights = state.best_weights[sound] if sound.any() else candidate.weights
+    if single:
+        weights = state.best_weights[best] if sound.any() else weights[0]
+    return architecture.member(weights, share), training_report(state, best)
+
+
+def learn(data: Dataset, method: EnsembleMethod, stage: Stage, window_fixed: bool) -> Trained:
+    journal, limit = stage.journal, method.time_limit
+    stages = stage.divide({"hyper_search": 1 - FINAL_SHARE, "training": FINAL_SHARE})
+    searching = stages["hyper_search"]
+    data = data.narrowed(data.window)
+    budget = plan_budget(method, len(data), limit and limit * (stage.end - stage.start))
+    folds = data.splitter.folds(method.hyper_search.folds, stage.stream.child("folds").generator())[
+        : budget.folds
+    ]
+    held_rows, spread = np.concatenate(folds), data.targets.std(axis=0)
+    scorer = Scorer(data.targets[held_rows], np.where((spread > 0) & (not data.classifies), spread, 1))
+    trials = screened(Trials(data, method, budget, folds, stage.stream), scorer)
+    search = RecipeEvolution(
+        trials, scorer, searching, window_fixed, lambda: not limit or journal.seconds < limit * searching.end
+    )
+    state = searching.follow(Evolved, budget.generations, search.generations)
+    reports = [searching.search_report(state.search, search.stop_reason(state) or "time_limit")]
+    trials = replace(trials, relevance=state.relevance)
+
+    constants = {"constant": constant(data)}
+    if data.steps is not None:
+        constants["last_value"] = constant(data, last_value=True)
+    predictions = {name: blend([member], data.features[held_rows]) for name, member in constants.items()}
+    shares, trust = _choose(search, state.archive, predictions)
+
+    out_of_time = reports[0].stop_reason == "time_limit" and not method.single_network
+    members, recipes, twins = [], [], [list[Member]() for _ in folds]
+    refits = stages["training"].untraced().divide(shares)
+    for name, share in shares.items():
+        if name in constants:
+            member = constants[name].model_copy(update={"share": share})
+            own, recipe = [member] * len(folds), dict[str, Any](trainer=name)
+        else:
+            candidate = state.archive[name]
+            architecture = trials.architecture(candidate.recipe)
+            own = [architecture.member(weights, share) for weights in candidate.weights]
+            member = architecture.member(candidate.weights, share)
+            recipe = candidate.recipe.describe() | {"epochs": architecture.trainer.epochs}
+            if not out_of_time and _network_count(trials, architecture, share):
+                # The training curve is that of the recipe with the largest share.
+                first = len(reports) == 1
+                member, report = _refit(
+                    trials,
+                    candidate,
+                    architecture,
+                    share,
+                    replace(refits[name], traced=first and stage.traced),
+                )
+                reports += [report] * first
+        members.append(member)
+        recipes.append(recipe)
+        for fold_members, twin in zip(twins, own, strict=True):
+            fold_members.append(twin)
+    window = (
+        data.window
+        if window_fixed
+        else max(int(one.encoding.source.max()) for one in members) // data.step_width + 1
+    )
+    notes: list[str] = []
+    if trials.kept is not None:
+        notes.append(
+            Message(
+                "The rows are too few for so many inputs, so the model uses the {count} that are clearly "
+                "related to the target.",
+                count=len(np.unique(data.owners[trials.kept])),
+            )
+        )
+    if trust < 0.5:
+        notes.append(
+            Message(
+                "In cross-validation no network clearly beat the simple predictors, so the model leans on "
+                "them. More rows, or more telling inputs, would help most."
+            )
+        )
+    held_out = [HeldOut(own, data.take(fold)) for own, fold in zip(twins, folds, strict=True)]
+    return Trained(members, recipes, window, reports, held_out, notes)

@@ -1,0 +1,122 @@
+"""A recipe says how to make a network; a chromosome of numbers between 0 and 1 stands for one."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gabp.core.arrays import Floats
+from gabp.core.search.space import Dimension
+from gabp.learning.methods.auto.budget import REFERENCE_ROWS
+
+
+@dataclass(frozen=True)
+class Recipe:
+    trainer: str = "adam"  # adam, lm, or linear for no hidden layer
+    hidden: tuple[int, ...] = ()
+    activation: str = "relu"
+    length: float = 1.0  # of its training, as a share of the budget for one recipe
+    rate: float = 0.0
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    prior: str = "shared"
+    bins: int = 0  # of each input's piecewise-linear encoding
+    bin_scale: float = 1.0
+    logarithms: str = "none"  # which non-negative inputs enter as logarithms: none, skewed or all
+    focus: float = 0.0  # the power of its relevance by which each input is scaled
+    cutoff: float = 0.0  # inputs less relevant than this are left out
+    target_cofactor: float = 0.0
+    change: bool = False  # forecast the change from the last value
+    window: int = 1
+
+    @property
+    def key(self) -> str:
+        """Names it in a checkpoint and in a seed. A field that is added later changes no key."""
+        own = {name: value for name, value in asdict(self).items() if value != getattr(Recipe, name)}
+        return json.dumps(own, sort_keys=True)
+
+    def describe(self) -> dict[str, Any]:
+        """What sets it apart from the plainest recipe."""
+        own = {name: value for name, value in asdict(self).items() if value != getattr(Recipe, name)}
+        return {"trainer": self.trainer} | {
+            k: v for k, v in own.items() if k not in ("hidden", "activation", "length")
+        }
+
+
+_scale = partial(Dimension, log=True, digits=2)
+GENES: dict[str, Dimension] = {
+    "trainer": Dimension.among("lm", "adam"),
+    "depth": Dimension.among(1, 2, 3),
+    "width": _scale(32, 256),
+    "small_width": _scale(2, 24),
+    "activation": Dimension.among("tanh", "relu", "relu"),
+    "length": _scale(0.1, 2.5),
+    "rate": _scale(0.003, 0.04),
+    "weight_decay": _scale(0.02, 3),
+    "dropout": _scale(0.03, 0.5, off=0.3),
+    "prior": Dimension.among("shared", "per_input"),
+    "bins": _scale(6, 72, off=0.2),  # on 1,000 rows; it grows with the square root of the rows
+    "bin_scale": _scale(0.2, 4),
+    "logarithms": Dimension.among("none", "skewed", "all"),
+    "focus": _scale(0.2, 1, off=0.4),
+    "cutoff": _scale(0.03, 0.4, off=0.5),
+    "target_cofactor": _scale(2, 0.05, off=0.5),
+    "change": Dimension.among(False, True),
+    "window": _scale(0.02, 1),  # as a share of the longest window
+}
+
+_WIDE = {
+    "trainer": "adam",
+    "depth": 2,
+    "width": 96,
+    "small_width": 12,
+    "activation": "relu",
+    "length": 1.0,
+    "rate": 0.01,
+    "weight_decay": 0.25,
+    "dropout": 0,
+    "prior": "per_input",
+    "bins": 20,
+    "bin_scale": 1.0,
+    "logarithms": "skewed",
+    "focus": 0,
+    "cutoff": 0,
+    "target_cofactor": 0,
+    "change": False,
+    "window": 0.5,
+}
+# The starting recipes, the most widely useful first.
+SEEDS: tuple[dict[str, Any], ...] = (
+    _WIDE,  # sharp features and little noise
+    _WIDE | {"trainer": "lm", "window": 0.25},  # a smooth function
+    _WIDE | {"dropout": 0.15, "weight_decay": 0.05, "bins": 28, "window": 1},  # local detail under noise
+    _WIDE | {"bins": 0, "dropout": 0.12, "length": 0.5, "weight_decay": 0.3},  # many interacting inputs
+    _WIDE | {"bin_scale": 0.3, "rate": 0.006},  # mostly smooth, with a few bends
+    _WIDE | {"trainer": "lm", "depth": 1, "small_width": 6, "prior": "shared", "length": 0.4},  # few rows
+    _WIDE | {"depth": 1, "bins": 12, "bin_scale": 0.4, "dropout": 0.2, "length": 0.15, "weight_decay": 1},
+)
+
+
+def chromosome(values: dict[str, Any]) -> Floats:
+    return np.array([gene.share(values[name]) for name, gene in GENES.items()], np.float32)
+
+
+def express(genes: Floats, rows: int, longest_window: int, pins: dict[str, Any]) -> Recipe:
+    """`pins` replace genes or recipe fields. Genes that the trainer has no use for stay silent."""
+    values: dict[str, Any] = {
+        name: gene.value(share) for (name, gene), share in zip(GENES.items(), genes.tolist(), strict=True)
+    } | pins
+    own = ["trainer", "length", "logarithms", "focus", "cutoff", "target_cofactor", "change"]
+    if values["trainer"] == "lm":
+        width = round(values["small_width"])
+        hidden, own = (width, max(2, round(0.6 * width)))[: values["depth"]], [*own, "prior"]
+        recipe = Recipe(hidden=hidden, activation="tanh")
+    else:
+        hidden = (8 * round(values["width"] / 8),) * values["depth"]
+        own += ["activation", "rate", "weight_decay", "dropout", *["bin_scale"] * bool(values["bins"])]
+        bins = values["bins"] * max(rows / REFERENCE_ROWS, 0.3) ** 0.5
+        recipe = Recipe(hidden=hidden, bins=round(bins))
+    fields = {name: values[name] for name in (*own, *pins.keys() & {"hidden", "activation"})}
+    return replace(recipe, window=max(1, round(values["window"] * longest_window)), **fields)

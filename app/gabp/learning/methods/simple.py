@@ -1,0 +1,55 @@
+"""Simple predictors. Each is a network with no hidden layer."""
+
+import numpy as np
+
+from gabp.core.network.shape import Shape
+from gabp.core.randomness import Stream
+from gabp.core.trainers.loop import train
+from gabp.learning.data.features import Dataset
+from gabp.learning.data.scaling import blind_encoding, entries, plain_encoding, plain_target_scale
+from gabp.learning.methods.architecture import Architecture
+from gabp.model.members import Networks
+from gabp.model.scale import Scale
+from gabp.spec.network import StandardScaling
+from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
+
+MOST_EXACT_WORK = 2e9
+
+
+def _output(data: Dataset) -> str:
+    return "softmax" if data.classifies else "linear"
+
+
+def linear_trainer(shape: Shape, rows: int) -> Trainer:
+    """Bayesian ridge or logistic regression; by Adam where that would be too large to solve."""
+    residuals = rows * shape.outputs
+    if residuals * shape.length * min(residuals, shape.length) > MOST_EXACT_WORK:
+        return Adam(epochs=max(10, 100_000 // rows), batch_size=256, weight_decay=0.0)
+    # With many rows for each weight the penalty does not matter, and need not settle.
+    return LevenbergMarquardt(epochs=12 if residuals > 200 * shape.length else 40, min_change=0.0)
+
+
+def linear(data: Dataset) -> Networks:
+    shape = Shape((data.features.shape[1], data.targets.shape[1]), "linear", _output(data))
+    scaling = StandardScaling()
+    target_scale = plain_target_scale(data, scaling, "linear")
+    architecture = Architecture(
+        plain_encoding(data, scaling), target_scale, shape, linear_trainer(shape, len(data))
+    )
+    state = train(architecture.training(architecture.samples(data), Stream(0)), np.zeros((1, shape.length)))
+    return architecture.member(state.best_weights)
+
+
+def constant(data: Dataset, *, last_value: bool = False) -> Networks:
+    """The mean, the classes' shares, or a series' last value."""
+    outputs, mean = data.targets.shape[1], data.targets.mean(axis=0)
+    weights, target_scale = np.zeros((outputs, 2)), None
+    if data.classifies:
+        weights[:, 1] = np.log(np.maximum(mean, 1e-9))
+    elif last_value:
+        target_scale = Scale(**entries(np.zeros(outputs), np.ones(outputs), anchor=np.arange(outputs)))
+    else:
+        target_scale = Scale(**entries(mean, np.ones(outputs)))
+    return Architecture(
+        blind_encoding(), target_scale, Shape((1, outputs), "linear", _output(data)), Adam()
+    ).member(weights.ravel())

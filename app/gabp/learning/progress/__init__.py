@@ -1,0 +1,1 @@
+"""A running job: its stages, what it reports, and its checkpoints."""

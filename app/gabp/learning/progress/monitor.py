@@ -1,0 +1,86 @@
+"""How a running job reports, and how it is interrupted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from gabp.messages.fields import Text
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    """One row of the trace. `index` counts from 0 through all stages; each stage starts at generation 0.
+
+    Losses are on the scaled targets, and fitness is 1 / loss. A loss is None while no individual is finite.
+    The rates are the means in force when this generation was bred, so generation 0 has none.
+    """
+
+    index: int
+    stage: str
+    generation: int
+    best_loss: float | None
+    mean_loss: float | None
+    best_fitness: float
+    mean_fitness: float
+    crossover_rate: float | None
+    mutation_rate: float | None
+    diversity: float
+    evaluations: int
+
+
+@dataclass(frozen=True, slots=True)
+class Epoch:
+    """One point of the final network's training curve. `index` counts from 0."""
+
+    index: int
+    epoch: int
+    train_loss: float | None
+    validation_loss: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """`stage` is hyper_search, weight_search, training, calibration, cross_validation or evaluation.
+    `fraction` estimates the whole job, from 0 to 1."""
+
+    stage: str
+    step: int
+    steps: int
+    fraction: float
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """A job resumed from `data` next reports the generation and the epoch with these indexes."""
+
+    data: bytes
+    generations: int
+    epochs: int
+
+
+class Monitor:
+    """Does nothing; subclass it. An exception raised from any method ends the job and reaches its caller."""
+
+    def generation(self, row: Generation) -> None:
+        pass
+
+    def epoch(self, row: Epoch) -> None:
+        pass
+
+    def step(self, progress: Progress, checkpoint: Callable[[], Checkpoint]) -> None:
+        """Called after each generation or epoch and its row, up to thousands of times a second.
+
+        `checkpoint` packs the job as of this step. It may be called later, and from another thread.
+        """
+
+    def check_interrupt(self) -> None:
+        """Called within long steps too, from any of the job's threads, so that an interruption is prompt."""
+
+
+class StageReport(BaseModel):
+    stage: str = Field(description="hyper_search, weight_search or training.")
+    steps: int = Field(description="Generations or epochs done.")
+    evaluations: int | None = Field(default=None, description="Individuals scored.")
+    stop_reason: str
+    message: Text

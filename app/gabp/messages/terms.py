@@ -1,0 +1,76 @@
+"""What people call the names that the API uses."""
+
+from gabp.messages.message import Message
+
+STAGES = {
+    "hyper_search": Message("Searching the settings"),
+    "weight_search": Message("Evolving the starting weights"),
+    "training": Message("Training"),
+    "calibration": Message("Calibrating the intervals"),
+    "cross_validation": Message("Cross-validating"),
+    "evaluation": Message("Measuring the errors"),
+}
+TASKS = {
+    "regression": Message("Regression"),
+    "classification": Message("Classification"),
+    "forecast": Message("Forecast"),
+}
+COLUMN_TYPES = {"number": Message("Number"), "text": Message("Text"), "date": Message("Date")}
+SETS = {"test": Message("Test set"), "train": Message("Training set")}
+BASELINES = {
+    "mean": Message("Always the mean"),
+    "last_value": Message("The last value"),
+    "majority": Message("The commonest class"),
+    "linear": Message("Linear model"),
+}
+METRICS = {
+    "rows": Message("Rows"),
+    "rmse": Message("RMSE"),
+    "mse": Message("MSE"),
+    "mae": Message("MAE"),
+    "r2": Message("R²"),
+    "mape": Message("MAPE"),
+    "within_1_percent": Message("Within 1%"),
+    "within_2_percent": Message("Within 2%"),
+    "within_3_percent": Message("Within 3%"),
+    "coverage": Message("Inside the 90% interval"),
+    "accuracy": Message("Accuracy"),
+    "macro_f1": Message("Macro F1"),
+    "log_loss": Message("Log loss"),
+    "error_rate": Message("Error rate"),
+}
+PAIR_FINDINGS = {
+    "better": Message("Better"),
+    "worse": Message("Worse"),
+    "no_real_difference": Message("No real difference"),
+    "untested": Message("Too few to test"),
+}
+
+
+STOP_REASONS = {
+    "generations": Message("The generation limit was reached."),
+    "stable_mean": Message("The mean fitness had settled."),
+    "small_change": Message("The best loss had stopped changing."),
+    "budget": Message("The work that this effort allows was done."),
+    "time_limit": Message("The time limit was reached."),
+    "goal": Message("The training error reached the goal."),
+    "epochs": Message("The epoch limit was reached."),
+    "validation": Message("The validation error stopped improving; the best weights were kept."),
+    "gradient": Message("The gradient vanished."),
+    "damping": Message("No step could lower the error further."),
+    "no_change": Message("The training error stopped changing."),
+    "diverged": Message("The error grew without bound."),
+}
+
+
+CONTENTS = {"number": Message("numbers"), "text": Message("text"), "date": Message("dates")}
+
+ONE_VALUE = {"number": Message("a number"), "text": Message("text"), "date": Message("a date")}
+
+RESOURCES = {
+    "datasets": Message("dataset"),
+    "jobs": Message("job"),
+    "comparisons": Message("comparison"),
+    "models": Message("model"),
+    "deployments": Message("deployment"),
+}

@@ -1,0 +1,101 @@
+"""A model's arithmetic is written once, in operations that NumPy and every export's language have."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from gabp.core.arrays import Floats, Indices, Mask
+
+# A (rows, columns) matrix, with + - * / and @: an array, or what stands for one in an export.
+Value: TypeAlias = Any
+Step: TypeAlias = Callable[[Value, Value], tuple[Value, Value]]
+
+
+class Language(Protocol):
+    def constant(self, name: str, array: Floats) -> Value:
+        """A number, a row or a matrix. With three axes, one matrix for each network of `mean`."""
+
+    def apply(self, operation: str, *values: Value) -> Value: ...
+
+    def columns(self, value: Value, name: str, positions: Indices) -> Value: ...
+
+    def update(self, value: Value, name: str, columns: Mask, change: Callable[[Value], Value]) -> Value:
+        """Changes some of the columns. It may overwrite `value`, as may `clip` and operators such as -=."""
+
+    def let(self, name: str, value: Value) -> Value:
+        """Gives the value a name, where the language has variables."""
+
+    def scan(self, step: Step, state: Value, rows: Value) -> Value:
+        """Stacks the second result of `step(state, row)` over the rows; the first is the next state."""
+
+
+class Export(Language, Protocol):
+    def mean(self, networks: int, network: Callable[[], Value]) -> Value: ...
+
+
+class Arrays:
+    """The language that computes at once. Its values may have further axes in front."""
+
+    operations: dict[str, Callable[..., Any]] = {  # noqa: RUF012
+        "equal": np.equal,
+        "or": np.logical_or,
+        "isnan": np.isnan,
+        "where": np.where,
+        "number": lambda truths: truths,  # NumPy makes numbers of them where they meet others
+        "maximum": np.maximum,
+        "clip": lambda value, low, high: np.minimum(np.maximum(value, low, out=value), high, out=value),
+        "row_sum": lambda value: value.sum(axis=-1, keepdims=True),
+        "join": lambda *values: np.concatenate(values, axis=-1),
+        "asinh": np.arcsinh,
+        "sinh": np.sinh,
+    }
+
+    def constant(self, name: str, array: Floats) -> Value:
+        return array
+
+    def apply(self, operation: str, *values: Value) -> Value:
+        return self.operations[operation](*values)
+
+    def columns(self, value: Value, name: str, positions: Indices) -> Value:
+        return value.take(positions, axis=-1)
+
+    def update(self, value: Value, name: str, columns: Mask, change: Callable[[Value], Value]) -> Value:
+        value[..., columns] = change(value[..., columns])
+        return value
+
+    def let(self, name: str, value: Value) -> Value:
+        return value
+
+    def scan(self, step: Step, state: Value, rows: Value) -> Value:
+        results = []
+        for row in rows:
+            state, result = step(state, row)
+            results.append(result)
+        return np.array(results)
+
+
+NUMPY = Arrays()
+
+
+def _operator(operation: str, swapped: bool = False) -> Callable[["Symbol", Any], Any]:
+    def apply(own: "Symbol", other: Any) -> Any:
+        other = other if isinstance(other, str) else own.language.constant("constant", np.array(other, float))
+        return own.language.apply(operation, *((other, own) if swapped else (own, other)))
+
+    return apply
+
+
+class Symbol(str):
+    """A value in an export: an expression, or a tensor's name."""
+
+    language: Language
+
+    @classmethod
+    def of(cls, language: Language, text: str) -> "Symbol":
+        symbol = cls(text)
+        symbol.language = language
+        return symbol
+
+    __add__, __sub__, __rsub__ = _operator("add"), _operator("subtract"), _operator("subtract", swapped=True)
+    __mul__, __truediv__, __matmul__ = _operator("multiply"), _operator("divide"), _operator("matmul")

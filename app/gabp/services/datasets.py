@@ -1,0 +1,123 @@
+"""Uploading, reading again, listing and deleting datasets."""
+
+from pathlib import PureWindowsPath
+
+import orjson
+
+from gabp.errors import InvalidInputError
+from gabp.services.files import Download, File
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.datasets import Dataset, DatasetItem, DatasetRows
+from gabp.services.service import Service
+from gabp.store import datasets as stored
+from gabp.store import records
+from gabp.store.blobs import Kind, read_blob
+from gabp.store.errors import NotFoundError
+from gabp.store.records import Paging, idempotency
+from gabp.store.schema import datasets
+from gabp.tables.options import DEFAULT_OPTIONS, ReadOptions
+from gabp.tables.read import read_table, read_table_pair
+from gabp.tables.records import table_from_rows
+from gabp.tables.storage import table_to_bytes
+from gabp.tables.summary import summarise
+from gabp.tables.table import Table
+
+NAME_LENGTH = 200
+
+
+def create_dataset(
+    service: Service,
+    file: File,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    targets: File | None = None,
+    name: str | None = None,
+    key: str | None = None,
+) -> Dataset:
+    if targets:
+        table = read_table_pair(file, targets, options, service.limits)
+    else:
+        table = read_table(file.data, file.filename, options, service.limits)
+    return _store(service, table, file, options, targets, name, key)
+
+
+def create_dataset_from_rows(service: Service, request: DatasetRows, key: str | None = None) -> Dataset:
+    table = table_from_rows(request.rows, request.options, service.limits)
+    file = File(orjson.dumps(request.rows), "rows.json")
+    return _store(service, table, file, request.options, None, request.name, key)
+
+
+def reread_dataset(service: Service, id: str, options: ReadOptions, key: str | None = None) -> Dataset:
+    """A new dataset from the same files. The old one stays, since jobs refer to it."""
+    old = get_dataset(service, id)
+    file = original_file(service, id)
+    targets = None if old.targets_filename is None else original_file(service, id, targets=True)
+    second = File(targets.data, targets.filename) if targets else None
+    return create_dataset(service, File(file.data, file.filename), options, second, old.name, key)
+
+
+def get_dataset(service: Service, id: str) -> Dataset:
+    with service.database.read() as connection:
+        record = records.get(connection, datasets, id)
+    return Dataset.model_validate({**record, **record["summary"]})
+
+
+def list_datasets(service: Service, paging: Paging) -> Page[DatasetItem]:
+    with service.database.read() as connection:
+        return Page[DatasetItem].model_validate(stored.list_datasets(connection, paging))
+
+
+def original_file(service: Service, id: str, *, targets: bool = False) -> Download:
+    with service.database.read() as connection:
+        record = records.get(connection, datasets, id, "filename", "targets_filename")
+        filename = record["targets_filename" if targets else "filename"]
+        if filename is None:
+            raise NotFoundError("file of targets in", id)
+        return Download(read_blob(connection, id, "targets_file" if targets else "file"), filename)
+
+
+def dataset_table(service: Service, id: str, field: str | None = None) -> Table:
+    """`field` names the part of a request that gave the id, which makes a wrong one that request's fault."""
+    try:
+        with service.database.read() as connection:
+            return stored.load_table(connection, id)
+    except NotFoundError as error:
+        if field is None:
+            raise
+        raise InvalidInputError(
+            "{field}: {message} GET /v1/datasets lists them.", field, field=field, message=error.message
+        ) from None
+
+
+def delete_dataset(service: Service, id: str) -> None:
+    with service.database.exclusive() as connection:
+        stored.delete_dataset(connection, id)
+
+
+def _base_name(file: File) -> str:
+    return PureWindowsPath(file.filename).name[-NAME_LENGTH:] or "table"
+
+
+def _store(
+    service: Service,
+    table: Table,
+    file: File,
+    options: ReadOptions,
+    targets: File | None,
+    name: str | None,
+    key: str | None,
+) -> Dataset:
+    contents: dict[Kind, bytes] = {"file": file.data, **({"targets_file": targets.data} if targets else {})}
+    id = stored.add_dataset(
+        service.database,
+        {**contents, "table": table_to_bytes(table)},
+        idempotency(key, options, *contents.values()),
+        name=(name or _base_name(file))[:NAME_LENGTH],
+        filename=_base_name(file),
+        targets_filename=_base_name(targets) if targets else None,
+        size=sum(map(len, contents.values())),
+        rows=table.rows,
+        column_count=len(table.columns),
+        options=options.model_dump(mode="json", exclude_defaults=True),
+        summary=summarise(table),
+    )
+    return get_dataset(service, id)

@@ -1,0 +1,69 @@
+"""Stable names for models."""
+
+import re
+
+from gabp.errors import InvalidInputError
+from gabp.logs import log
+from gabp.services.cache import Address
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.deployments import Deployment, DeploymentItem
+from gabp.services.service import Service
+from gabp.store import deployments as stored
+from gabp.store import records
+from gabp.store.errors import NotFoundError
+from gabp.store.records import Paging
+from gabp.store.schema import deployments
+
+NAME = re.compile(r"\w[\w.-]{0,63}")
+MODEL_ID = re.compile(r"model-[0-9a-f]{16}")
+HISTORY_LENGTH = 1000
+
+
+def deploy(service: Service, name: str, model_id: str) -> Deployment:
+    if not NAME.fullmatch(name) or MODEL_ID.fullmatch(name):
+        raise InvalidInputError(
+            "A deployment's name has up to 64 letters, digits, '_', '.' and '-', starts with neither of "
+            "the last two, and is not a model's id.",
+            "name",
+        )
+    try:
+        service.models.get(Address("model", model_id))  # Loaded before any request depends on it.
+    except NotFoundError as error:
+        raise InvalidInputError(
+            "model_id: {message} GET /v1/models lists them.", "model_id", message=error.message
+        ) from None
+    with service.database.exclusive() as connection:
+        stored.deploy(connection, name, model_id)
+    return _switched(service, name)
+
+
+def roll_back(service: Service, name: str, version: int | None = None) -> Deployment:
+    with service.database.exclusive() as connection:
+        stored.roll_back(connection, name, version)
+    return _switched(service, name)
+
+
+def get_deployment(service: Service, name: str) -> Deployment:
+    with service.database.read() as connection:
+        record = records.get(connection, deployments, name)
+        return Deployment.model_validate(
+            {**record, "history": stored.history(connection, name, HISTORY_LENGTH)}
+        )
+
+
+def list_deployments(service: Service, paging: Paging) -> Page[DeploymentItem]:
+    with service.database.read() as connection:
+        return Page[DeploymentItem].model_validate(records.page(connection, deployments, paging))
+
+
+def delete_deployment(service: Service, name: str) -> None:
+    with service.database.exclusive() as connection:
+        stored.delete_deployment(connection, name)
+    service.models.forget(Address("deployment", name))
+
+
+def _switched(service: Service, name: str) -> Deployment:
+    service.models.forget(Address("deployment", name))
+    deployment = get_deployment(service, name)
+    log.info("Deployed", extra={"deployment": name, "model_id": deployment.model_id})
+    return deployment

@@ -1,0 +1,28 @@
+"""Whether the service can do its work."""
+
+from typing import Literal
+
+from gabp.services.schemas.health import Readiness
+from gabp.services.service import Service
+from gabp.store.errors import UnavailableError
+from gabp.store.jobs import count_by_status, oldest_queued_seconds
+from gabp.store.workers import count_alive
+
+
+def readiness(service: Service) -> Readiness:
+    broker: Literal["ok", "down", "none"] = "none"
+    if service.publisher:
+        broker = "ok" if service.publisher.reachable else "down"
+    try:
+        with service.database.read() as connection:
+            workers = count_alive(connection)
+            return Readiness(
+                status="ok" if workers and broker != "down" else "degraded",
+                database="ok",
+                broker=broker,
+                workers=workers,
+                jobs=count_by_status(connection),
+                oldest_queued_seconds=oldest_queued_seconds(connection),
+            )
+    except UnavailableError:
+        return Readiness(status="unavailable", database="down", broker=broker)

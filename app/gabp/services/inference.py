@@ -1,0 +1,107 @@
+"""Tensors of the Open Inference Protocol to rows, and predictions back to tensors."""
+
+import math
+from typing import Any
+
+from gabp.errors import InvalidInputError, unknown
+from gabp.messages.message import named
+from gabp.model.forecast import forecast
+from gabp.model.model import Model
+from gabp.model.predict import predict
+from gabp.model.prediction import Prediction
+from gabp.services.cache import Loaded
+from gabp.services.predictions import check_row_count
+from gabp.services.schemas.inference import InferenceRequest, ModelMetadata, Tensor, TensorMetadata
+from gabp.services.service import Service
+from gabp.store.records import Record
+
+
+def metadata(name: str, loaded: Loaded) -> ModelMetadata:
+    inputs = [
+        TensorMetadata(name=column, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
+        for column, kind in loaded.model.column_types.items()
+    ]
+    return ModelMetadata(name=name, platform="gabp", inputs=inputs, outputs=_outputs(loaded.model))
+
+
+def infer(service: Service, name: str, loaded: Loaded, request: InferenceRequest) -> Record:
+    """For a forecaster the rows are the history, and the outputs have a row for each step ahead."""
+    model = loaded.model
+    check_row_count(service, request.inputs[0].shape[0])
+    rows = _rows(model, request.inputs)
+    prediction = forecast(model, history=rows) if model.series else predict(model, rows)
+    outputs = {
+        output.name: {
+            **output.model_dump(),
+            "shape": [len(prediction.values), *output.shape[1:]],
+            "data": data,
+        }
+        for output, data in zip(_outputs(model), _output_data(prediction), strict=True)
+    }
+    wanted = [output.name for output in request.outputs or ()] or list(outputs)
+    for output_name in wanted:
+        if output_name not in outputs:
+            raise unknown("output", output_name, outputs, "outputs")
+    warnings = prediction.warnings
+    return {
+        "model_name": name,
+        "model_version": loaded.id,
+        **({} if request.id is None else {"id": request.id}),
+        "parameters": {"warnings": "\n".join(warnings)} if warnings else {},
+        "outputs": [outputs[output_name] for output_name in dict.fromkeys(wanted)],
+    }
+
+
+def _flat(tensor: Tensor) -> list[Any]:
+    values = [value for part in tensor.data for value in (part if isinstance(part, list) else [part])]
+    if len(values) != math.prod(tensor.shape):
+        raise InvalidInputError(
+            "The tensor {name!r} has {count} values for the shape {shape}.",
+            "inputs",
+            name=tensor.name,
+            count=len(values),
+            shape=tensor.shape,
+        )
+    return values
+
+
+def _rows(model: Model, tensors: list[Tensor]) -> list[dict[str, Any]]:
+    names, first = model.input_names, tensors[0]
+    if len(tensors) == 1 and first.shape[1:] == [len(names)]:
+        values = _flat(first)
+        columns = {name: values[position :: len(names)] for position, name in enumerate(names)}
+    elif all(tensor.shape in ([first.shape[0]], [first.shape[0], 1]) for tensor in tensors):
+        columns = {tensor.name: _flat(tensor) for tensor in tensors}
+    else:
+        raise InvalidInputError(
+            "Send one tensor of shape [rows, {count}], or one of shape [rows] for each input: {names}.",
+            "inputs",
+            count=len(names),
+            names=named(names),
+        )
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _outputs(model: Model) -> list[TensorMetadata]:
+    if model.classes:
+        target = model.targets[0]
+        return [
+            TensorMetadata(name=target, datatype="FP64" if model.numeric_classes else "BYTES", shape=[-1]),
+            TensorMetadata(name=f"{target}_probabilities", datatype="FP64", shape=[-1, len(model.classes)]),
+        ]
+    has_bounds = model.radius is not None and model.series is None
+    suffixes = ("", "_lower", "_upper") if has_bounds else ("",)
+    return [
+        TensorMetadata(name=target + suffix, datatype="FP64", shape=[-1])
+        for suffix in suffixes
+        for target in model.targets
+    ]
+
+
+def _output_data(prediction: Prediction) -> list[list[Any]]:
+    """In the order of `_outputs`."""
+    model, values, radius = prediction.model, prediction.values, prediction.radius
+    if model.classes:
+        return [[row[model.targets[0]] for row in prediction.predictions], values.ravel().tolist()]
+    parts = [values] if radius is None or model.series else [values, values - radius, values + radius]
+    return [column.tolist() for part in parts for column in part.T]

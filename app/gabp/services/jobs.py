@@ -1,0 +1,146 @@
+"""Submitting, watching, cancelling and deleting jobs."""
+
+from typing import Literal
+
+import numpy as np
+from sqlalchemy import Connection
+
+from gabp.errors import InvalidInputError
+from gabp.learning.plan import Plan, plan
+from gabp.logs import log
+from gabp.messages.message import Message
+from gabp.services.datasets import dataset_table
+from gabp.services.schemas.common import Page
+from gabp.services.schemas.jobs import Job, JobItem, JobState, JobSubmission
+from gabp.services.service import Service
+from gabp.spec.job import Split
+from gabp.store import jobs as stored
+from gabp.store import records
+from gabp.store.blobs import read_blob
+from gabp.store.errors import ConflictError
+from gabp.store.jobs import JobFilter
+from gabp.store.records import Paging, Record, idempotency
+from gabp.store.schema import UNFINISHED, jobs
+from gabp.store.traces import TraceKind, read_trace
+from gabp.store.workers import count_alive
+from gabp.tables.options import MEGABYTE
+from gabp.tables.storage import table_from_bytes
+from gabp.tables.table import Table
+
+EVERY_JOB = JobFilter()
+
+
+def submit_job(service: Service, request: JobSubmission, key: str | None = None) -> Job:
+    once = idempotency(key, request)
+    with service.database.read() as connection:
+        id = records.made_before(connection, jobs, once)
+    if id is None:
+        table, test_table = tables_for(service, request.dataset_id, request.split)
+        planned = plan(table, request, test_table)
+        check_memory(service, planned)
+        with service.database.exclusive() as connection:
+            id = stored.add_job(
+                connection, request.dataset_id, planned, once, service.settings.max_queued_jobs
+            )
+        service.wake_workers()
+        log.info("Job accepted", extra={"job_id": id})
+    return get_job(service, id)
+
+
+def tables_for(service: Service, dataset_id: str, split: Split) -> tuple[Table, Table | None]:
+    table = dataset_table(service, dataset_id, "dataset_id")
+    if split.test_dataset_id is None:
+        return table, None
+    return table, dataset_table(service, split.test_dataset_id, "split.test_dataset_id")
+
+
+def check_memory(service: Service, planned: Plan) -> None:
+    if planned.memory_bytes > service.settings.max_job_bytes:
+        raise InvalidInputError(
+            "This job needs about {memory_bytes:,.0f} MB of memory; the limit (max_job_bytes) is "
+            "{max_job_bytes:,.0f} MB. Use a smaller network or population, or fewer rows.",
+            "overrides",
+            memory_bytes=planned.memory_bytes / MEGABYTE,
+            max_job_bytes=service.settings.max_job_bytes / MEGABYTE,
+        )
+
+
+def why_waiting(service: Service, connection: Connection) -> str:
+    if count_alive(connection) == 0:
+        if service.settings.job_slots and not service.publisher:
+            return Message("No worker is alive yet. The server is starting one.")
+        return Message("No worker is alive. Start one with `gabp worker`.")
+    if service.publisher and not service.publisher.reachable:
+        return Message("The broker is unreachable. The job will start when it is back.")
+    return Message("Waiting for a free worker.")
+
+
+def get_job(service: Service, id: str) -> Job:
+    with service.database.read() as connection:
+        job = records.get(connection, jobs, id)
+        waiting = why_waiting(service, connection) if job["status"] == "queued" else None
+    notes = job["report"]["notes"] if job["report"] else job["notes"]
+    return Job.model_validate({**_described(job, waiting), "notes": notes, "attempts": job["token"]})
+
+
+def job_state(service: Service, id: str) -> JobState:
+    """The part of a job that changes, for frequent polling."""
+    with service.database.read() as connection:
+        job = records.get(connection, jobs, id, "status", "progress", "seconds", "error", "model_id")
+        waiting = why_waiting(service, connection) if job["status"] == "queued" else None
+    return JobState(**job, waiting=waiting)
+
+
+def list_jobs(service: Service, paging: Paging, only: JobFilter = EVERY_JOB) -> Page[JobItem]:
+    with service.database.read() as connection:
+        page = stored.list_jobs(connection, paging, only)
+        waiting = why_waiting(service, connection)
+    return Page[JobItem].model_validate(
+        {**page, "items": [_described(job, waiting) for job in page["items"]]}
+    )
+
+
+def job_trace(
+    service: Service, id: str, kind: TraceKind, after: int = -1, limit: int | None = None
+) -> Record:
+    """A `TracePage` as plain values, which is several times quicker for a long trace."""
+    with service.database.read() as connection:
+        # The status is read first: if it says that the job has ended, no row can come after these.
+        status = records.get(connection, jobs, id, "status")["status"]
+        items = read_trace(connection, id, kind, after, limit)
+    resume_after = after if status in UNFINISHED else None
+    return {"items": items, "next": items[-1]["index"] if items else resume_after, "status": status}
+
+
+def job_rows(service: Service, id: str, only: Literal["train", "test"] | None = None) -> Table:
+    """Each row's actual and predicted value."""
+    with service.database.read() as connection:
+        status = records.get(connection, jobs, id, "status")["status"]
+        if status != "succeeded":
+            raise ConflictError(
+                "Only a job that has succeeded has results. The status of {id} is {status}.",
+                id=id,
+                status=status,
+            )
+        table = table_from_bytes(read_blob(connection, id, "rows"))
+    if only is None:
+        return table
+    sets = table.column("set")
+    return table.take(np.flatnonzero((np.array(sets.labels) == only)[sets.values]))
+
+
+def cancel_job(service: Service, id: str) -> Job:
+    """A job that has already ended stays as it is."""
+    with service.database.exclusive() as connection:
+        stored.cancel_job(connection, id)
+    return get_job(service, id)
+
+
+def delete_job(service: Service, id: str) -> None:
+    with service.database.exclusive() as connection:
+        stored.delete_job(connection, id)
+
+
+def _described(job: Record, waiting: str | None) -> Record:
+    question = {name: job["spec"][name] for name in ("method", "task", "target")}
+    return {**job, **question, "waiting": waiting if job["status"] == "queued" else None}

@@ -1,0 +1,79 @@
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from gabp.design.optimize import Optimum
+from gabp.learning.evaluation.report import JobMetrics
+from gabp.model.content import ModelSummary
+from gabp.services.schemas.common import Resource, example
+from gabp.spec.base import Settings
+from gabp.spec.job import MAX_HORIZON, Task
+from gabp.spec.optimize import OptimizeRequest
+
+MAX_HISTORY = 100_000
+
+
+class ModelItem(Resource):
+    job_id: str | None = Field(description="Null for an imported model. The job may have been deleted.")
+    dataset_id: str | None
+    comparison_id: str | None
+    method: str
+    task: Task
+    targets: list[str]
+    size: int = Field(description="Bytes of its file.")
+    metrics: JobMetrics | None
+
+
+class StoredModel(ModelItem):
+    summary: ModelSummary
+    deployments: list[str] = Field(description="The names that point to it now.")
+
+
+class PredictRequest(Settings):
+    model_config = example(rows=[{"cement": 540, "water": 162, "age": 28}])
+
+    rows: list[dict[str, Any]] = Field(
+        fail_fast=True, description="Inputs by name. Other columns are ignored."
+    )
+
+
+class ForecastRequest(Settings):
+    model_config = example(horizon=5)
+
+    horizon: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Steps ahead; the job's by default.")
+    history: list[dict[str, Any] | float | None] | None = Field(
+        None,
+        max_length=MAX_HISTORY,
+        description="Recent rows to go on from, instead of the end of the training series.",
+    )
+    future: list[dict[str, Any]] | None = Field(
+        None,
+        max_length=MAX_HISTORY,
+        description="The other inputs for the steps ahead, if the model needs them.",
+    )
+
+
+class Interval(BaseModel):
+    lower: float
+    upper: float
+
+
+class Predictions(BaseModel):
+    model_id: str
+    predictions: list[dict[str, float | str]] = Field(description="For each row, the value of each target.")
+    intervals: list[dict[str, Interval] | None] | None = Field(description="Each value's 90 % interval.")
+    interval_note: str | None = Field(description="Why there are no intervals, or where they end.")
+    probabilities: list[dict[str, float]] | None = Field(description="For each row, of each class.")
+    warnings: list[str]
+
+
+class Forecast(Predictions):
+    times: list[float | str] = Field(description="The time of each step.")
+
+
+class OptimizeSubmission(OptimizeRequest):
+    model_config = example(goal="maximize", fixed={"age": 28}, bounds={"cement": [200, 400]})
+
+
+class BestInputs(Optimum):
+    model_id: str
