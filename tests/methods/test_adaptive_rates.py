@@ -75,7 +75,7 @@ def test_rates_and_points_step_down_at_the_stage_borders_only(fitness):
     assert list(np.flatnonzero(steps.any(axis=1)) + 1) == [50, 100, 150]
     assert (steps[[49, 99, 149]] < 0).all()
     assert [history[at].points for at in (0, 50, 100, 150)] == [6, 4, 3, 1]
-    assert IAGA(fitness, 199, 200, 1).mutation_points == 1
+    assert IAGA(fitness, 199, 200, 1).points == 1
 
 
 def test_the_best_individual_breeds_under_iaga_but_not_under_aga():
