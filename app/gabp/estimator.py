@@ -16,7 +16,7 @@ from gabp.learning.plan import plan
 from gabp.messages.message import Message
 from gabp.model.prediction import Prediction
 from gabp.spec.base import parse
-from gabp.spec.job import MIN_TRAINING_ROWS, JobRequest, Task
+from gabp.spec.job import DEFAULT_INTERVAL_LEVEL, MIN_TRAINING_ROWS, JobRequest, Task
 from gabp.spec.methods import DEFAULT_METHOD
 from gabp.tables.names import unique_names
 from gabp.tables.records import table_from_columns
@@ -72,24 +72,47 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", numbered) if trains else self.model_.input_names
         return table_from_columns(dict(zip(names, columns, strict=True))).columns
 
-    def _fit(self, inputs: Sequence[Column], targets: Sequence[Column], task: Task, intervals: bool) -> Self:
+    def _fit(
+        self,
+        inputs: Sequence[Column],
+        targets: Sequence[Column],
+        task: Task,
+        sample_weight: Any,
+        groups: Any,
+        **more: Any,
+    ) -> Self:
         if (rows := len(inputs[0].values)) < MIN_TRAINING_ROWS:
             raise InvalidInputError(
                 "Training needs {limit} samples, and got {rows} sample(s).",
                 limit=MIN_TRAINING_ROWS,
                 rows=rows,
             )
-        names = unique_names(column.name for column in (*inputs, *targets))[0]
-        columns = zip((*inputs, *targets), names, strict=True)
+        roles = {}
+        if sample_weight is not None:
+            weights = check_array(
+                sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight"
+            )
+            if weights.shape != (rows,) or not weights.any():
+                raise InvalidInputError(
+                    "sample_weight must have one weight for each sample, and not all zero."
+                )
+            roles["weights"] = Column("weight", "number", weights)
+        if groups is not None:
+            check_consistent_length(inputs[0].values, groups)
+            roles["group"] = table_from_columns({"group": groups}).columns[0]
+        every = (*inputs, *targets, *roles.values())
+        names = unique_names(column.name for column in every)[0]
+        columns, last = zip(every, names, strict=True), len(inputs) + len(targets)
         table = Table(tuple(replace(column, name=name) for column, name in columns))
         seed = self.random_state
         request = {
-            "target": names[len(inputs) :],
+            "target": names[len(inputs) : last],
             "inputs": names[: len(inputs)],
             "task": task,
             "split": {"test_fraction": 0},
             "seed": int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)),
-            "intervals": intervals,
+            **dict(zip(roles, names[last:], strict=True)),
+            **more,
             "method": self.method,
             "overrides": self.overrides or {},
         }
@@ -117,6 +140,7 @@ class GABPRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     random_state : the seed. The same one gives the same model, whatever `n_jobs` is.
     n_jobs : threads to train on; by default one for each core.
     intervals : calibrate `predict_interval`, at some extra training.
+    interval_level : the share of new values that their intervals should hold.
 
     Attributes
     ----------
@@ -132,41 +156,52 @@ class GABPRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
         intervals: bool = False,
+        interval_level: float = DEFAULT_INTERVAL_LEVEL,
     ) -> None:
         super().__init__(method, overrides, random_state, n_jobs)
         self.intervals = intervals
+        self.interval_level = interval_level
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay together in every inner fold."""
         inputs = self._columns(X, y)
         values = check_array(y, dtype=np.float64, ensure_2d=False, estimator=self, input_name="y")
         self._target_shape, columns = values.shape[1:], values.reshape(len(values), -1).T
         names = _target_names(y, len(columns))
         targets = [Column(name, "number", own) for name, own in zip(names, columns, strict=True)]
-        return self._fit(inputs, targets, "regression", self.intervals)
+        return self._fit(
+            inputs,
+            targets,
+            "regression",
+            sample_weight,
+            groups,
+            intervals=self.intervals,
+            interval_level=self.interval_level,
+        )
 
     def predict(self, X: Any) -> Floats:
         return self._predict(X).values.reshape(-1, *self._target_shape)
 
     def predict_interval(self, X: Any) -> tuple[Floats, Floats]:
-        """The lower and the upper ends of the 90 % intervals."""
-        values, radius = self.predict(X), self.model_.radius
-        if radius is None:
+        """The lower and the upper ends of each row's interval."""
+        if (bounds := self._predict(X).bounds) is None:
             reason = (
                 self.model_.interval_note if self.spec_.intervals else Message("Fit with intervals=True.")
             )
             raise InvalidInputError("This model has no intervals. {reason}", reason=reason)
-        return values - radius[0], values + radius[0]
+        return bounds[0].reshape(-1, *self._target_shape), bounds[1].reshape(-1, *self._target_shape)
 
 
 class GABPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """Predicts a class. It is like `GABPRegressor`, with `classes_` and without `intervals`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay together in every inner fold."""
         inputs, [name] = self._columns(X, y), _target_names(y, 1)[:1]
         labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
         check_classification_targets(labels)
@@ -181,7 +216,7 @@ class GABPClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             texts = tuple(map(str, classes))
             self._order = np.argsort(np.argsort(texts))  # A model sorts its classes as text.
             target = Column(name, "text", codes.astype(np.int32), texts)
-        return self._fit(inputs, [target], "classification", False)
+        return self._fit(inputs, [target], "classification", sample_weight, groups, intervals=False)
 
     def predict_proba(self, X: Any) -> Floats:
         return np.asarray(self._predict(X).values[:, self._order])

@@ -52,8 +52,9 @@ def check(server, served, format, call, folder):
     if model.classes:
         assert answer["labels"] == [row[model.targets[0]] for row in expected["predictions"]]
     elif expected["intervals"] and not (model.series and format == "onnx"):
-        radius = [(ends["upper"] - ends["lower"]) / 2 for ends in expected["intervals"][0].values()]
-        np.testing.assert_allclose(np.ravel(answer["radius"])[: len(radius)], radius)
+        for end, given in zip(("lower", "upper"), answer["bounds"], strict=True):
+            ends = [one[end] for row in filter(None, expected["intervals"]) for one in row.values()]
+            np.testing.assert_allclose(np.ravel(given)[: len(ends)], ends, rtol=1e-9, atol=1e-8)
 
 
 @pytest.mark.parametrize("format", RUNNERS)

@@ -167,7 +167,9 @@ def test_intervals_cover_nine_new_rows_in_ten():
         prediction = run(curve(500, seed, noise=0.5), overrides={"trainer": {"epochs": 50}}).model.predict(
             new
         )
-        covered.append(np.mean(np.abs(prediction.values[:, 0] - new["y"]) <= prediction.radius[0]))
+        covered.append(
+            np.mean((prediction.bounds[0][:, 0] <= new["y"]) & (new["y"] <= prediction.bounds[1][:, 0]))
+        )
     assert 0.87 < np.mean(covered) < 0.94
 
 

@@ -5,18 +5,22 @@ import numpy as np
 from gabp.core.network.shape import Shape
 from gabp.model.calendar import Calendar
 from gabp.model.content import Series
-from gabp.model.inputs import Input
+from gabp.model.encoding import Encoding
+from gabp.model.inputs import Input, Wave
+from gabp.model.intervals import Intervals
 from gabp.model.members import Networks
 from gabp.model.model import Model
-from gabp.model.scale import Encoding, Scale
+from gabp.model.region import Region
+from gabp.model.scale import Scale
 
 TARGETS = ('强度 "MPa"\n%{', "=y'); error('run")
 CATEGORIES = ("A", "None", 'it\'s "b" \\n', "{{ 1 }}\n%}", "钢")
+WAVES = (Wave(frequency=6.3, phase=0, by_day=False), Wave(frequency=0.9, phase=1.5, by_day=True))
 INPUTS = (
     Input(name='温度\n"""; import os #', type="number", fill=(2.5,), flags_gaps=True, low=-5, high=5),
     Input(name="it's\r a \\", type="text", categories=CATEGORIES, fill=(0.1, 0.2, 0.3, 0.25, 0.15), high=4),
     Input(name="predictions", type="number", fill=(0.5,), low=-5, high=5),
-    Input(name="when", type="date", fill=(18_000.0,), low=17_990, high=18_010),
+    Input(name="when", type="date", fill=(18_000.0, 0.1, 0.2), low=17_990, high=18_010, waves=WAVES),
     Input(
         name="grade", type="text", categories=("1", "2.5", "x"), fill=(0.5, 0.3, 0.2), flags_gaps=True, high=2
     ),
@@ -45,7 +49,7 @@ def group(
     rng, inputs, outputs, hidden, *, window=1, members=1, entries=None, classes=False, share=1.0, **layers
 ):
     """With `entries`, sources repeat, the weights are float32 and the scales use all their parts."""
-    is_date = np.array([one.type == "date" for one in inputs for _ in range(one.width)] * window)
+    is_date = np.array([one.type == "date" and not at for one in inputs for at in range(one.width)] * window)
     source = np.arange(entries or len(is_date)) % len(is_date)
     anchors = np.flatnonzero(~is_date)
     parts = scale_parts(rng, len(source), anchors, bool(entries))
@@ -96,6 +100,17 @@ def series(rng, inputs, window):
     return Series(window=window, horizon=3, time_column=None, calendar=calendar, last_time=9, history=history)
 
 
+def varying_intervals(rng, inputs):
+    place = group(rng, inputs, 2, (), entries=6).encoding
+    clues = (*inputs, *numbers("first", "second", "remoteness"))
+    spread = group(rng, clues, 2, (), output_activation="tanh")
+    return {
+        "floor": np.array([0.0, -np.inf]),
+        "region": Region(encoding=place, axes=rng.normal(size=(6, 4)) / 9, centres=rng.normal(size=(5, 4))),
+        "intervals": Intervals(level=0.9, below=rng.random((1, 2)), above=rng.random((1, 2)), spread=spread),
+    }
+
+
 def build_models():
     rng, plain, one = np.random.default_rng(0), numbers("a", "b", "c"), numbers("x")
     lagged = (*numbers(*TARGETS), *(part.model_copy(update={"flags_gaps": False}) for part in INPUTS))
@@ -104,14 +119,25 @@ def build_models():
         return Model(task=task, method="bp", targets=targets, inputs=inputs, members=groups, **more)
 
     def forecaster(inputs, targets, window, groups):
-        radius = rng.random((3, len(targets)))
-        return model("forecast", inputs, groups, targets, series=series(rng, inputs, window), radius=radius)
+        intervals = Intervals(
+            level=0.8, below=rng.random((3, len(targets))), above=rng.random((3, len(targets)))
+        )
+        return model(
+            "forecast", inputs, groups, targets, series=series(rng, inputs, window), intervals=intervals
+        )
 
     return {
-        "plain": model("regression", plain, [group(rng, plain, 1, (7,))], radius=rng.random((1, 1))),
+        "plain": model(
+            "regression",
+            plain,
+            [group(rng, plain, 1, (7,))],
+            intervals=Intervals(level=0.9, below=rng.random((1, 1)), above=rng.random((1, 1))),
+        ),
         "one input": model("regression", one, [group(rng, one, 1, (1,))]),
         "two targets": model("regression", INPUTS, [group(rng, INPUTS, 2, (5, 3), entries=30)], TARGETS),
-        "ensemble": model("regression", INPUTS, ensemble(rng, INPUTS, 2), TARGETS, radius=rng.random((1, 2))),
+        "ensemble": model(
+            "regression", INPUTS, ensemble(rng, INPUTS, 2), TARGETS, **varying_intervals(rng, INPUTS)
+        ),
         "classes": model(
             "classification", INPUTS, [group(rng, INPUTS, 5, (6,), classes=True)], classes=CATEGORIES
         ),

@@ -1,4 +1,4 @@
-"""Runs each export as its users would. Every runner answers a dict of `values`, and `labels` or `radius`."""
+"""Runs each export as its users would. Every runner answers a dict of `values`, and `labels` or `bounds`."""
 
 import json
 import shutil
@@ -23,8 +23,11 @@ elif hasattr(m, "CLASSES"):
     answer = {"values": m.predict_proba(**call), "labels": m.predict(**call)}
 else:
     answer = {"values": m.predict(**call)}
-if hasattr(m, "RADIUS"):
-    answer["radius"] = m.RADIUS
+if hasattr(m, "predict_interval"):
+    answer["bounds"] = m.np.array(m.predict_interval(**call))
+elif hasattr(m, "BELOW"):
+    steps = answer["values"].reshape(-1, len(m.TARGETS))[: len(m.BELOW)]
+    answer["bounds"] = m.np.array([steps - m.BELOW[: len(steps)], steps + m.ABOVE[: len(steps)]])
 print(json.dumps({name: array.tolist() for name, array in answer.items()}))
 """
 
@@ -69,7 +72,7 @@ def run_matlab(data, model, call, folder):
     for at, one in enumerate(given):
         arguments[at] = cells(one) if isinstance(one, list) else np.array(one or [], float)
     savemat(folder / "given.mat", {"given": arguments})
-    results = "labels, values" if model.classes else "values, radius"
+    results = "labels, values" if model.classes else "values, interval"
     script = f"""
         load given.mat
         for at = find(cellfun(@iscell, given))
@@ -87,6 +90,8 @@ def run_matlab(data, model, call, folder):
         answer["labels"] = (
             labels.tolist() if model.numeric_classes else [one.tobytes().decode() for one in labels]
         )
+    else:
+        answer["bounds"] = [answer["interval"][end].item() for end in ("lower", "upper")]
     return answer
 
 
@@ -110,7 +115,7 @@ def run_onnx(data, model, call, folder):
     first, *rest = onnxruntime.InferenceSession(data).run(None, given)
     if model.classes:
         return {"labels": first.tolist(), "values": rest[0]}
-    return {"values": first, **({"radius": (rest[1] - rest[0])[0] / 2} if rest else {})}
+    return {"values": first, "bounds": rest}
 
 
 RUNNERS = {"onnx": run_onnx, "python": run_python, "matlab": run_matlab}

@@ -9,6 +9,8 @@ from sqlalchemy import Connection
 
 from gabp.core.parallel import available_cores
 from gabp.errors import GabpError
+from gabp.learning.comparison.planning import at_the_cost_of
+from gabp.learning.evaluation.report import Report
 from gabp.learning.fit import Outcome, fit
 from gabp.learning.progress import checkpoints
 from gabp.logs import log
@@ -17,7 +19,7 @@ from gabp.model.file import model_to_bytes
 from gabp.settings import ServiceSettings
 from gabp.spec.base import parse
 from gabp.spec.job import JobSpec
-from gabp.store import leases
+from gabp.store import leases, records
 from gabp.store.blobs import read_blob, write_blob
 from gabp.store.database import Database
 from gabp.store.datasets import load_table
@@ -26,6 +28,7 @@ from gabp.store.jobs import count_queued
 from gabp.store.leases import Lease, LeaseLostError
 from gabp.store.models import add_model
 from gabp.store.records import Record
+from gabp.store.schema import jobs
 from gabp.store.traces import cut_trace
 from gabp.store.workers import count_running_here, worker_name
 from gabp.tables.storage import table_to_bytes
@@ -84,9 +87,15 @@ class Runner:
             table = load_table(connection, job["dataset_id"])
             test_table = load_table(connection, job["test_dataset_id"]) if job["test_dataset_id"] else None
             threads = self._settings.threads or self._fair_threads(connection)
+            search = job["follows"] and records.get(connection, jobs, job["follows"], "report")["report"]
+        spec = parse(JobSpec, job["spec"])
+        if search:
+            spec = at_the_cost_of(spec, Report.model_validate(search))
+            with self._database.write() as connection:
+                leases.renew(connection, lease, spec=spec)
         return fit(
             table,
-            parse(JobSpec, job["spec"]),
+            spec,
             test_table=test_table,
             notes=notes,
             monitor=recorder,

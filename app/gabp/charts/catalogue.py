@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gabp.charts.accuracy import Accuracy
+from gabp.charts.classes import class_figures
 from gabp.charts.comparison import comparison_figures
 from gabp.charts.confusion import confusion_figure
 from gabp.charts.drawing import Figure
@@ -35,6 +36,7 @@ def _job_figures(job: JobResults, say: Words) -> list[Figure]:
         figures += forecast_figures(job.model, job.model.forecast, job.rows, say)
     if isinstance(judged, ClassMetrics):
         figures.append(confusion_figure(judged.confusion_matrix, spec.target[0], shown, say))
+        figures += class_figures(job.rows, shown, judged, say)
     else:
         for target in spec.target:
             figures += Accuracy(job.rows, target, shown, spec.time_column or say("Step"), say).figures()

@@ -9,6 +9,7 @@ from gabp.charts import drawing
 from gabp.charts.accuracy import rows_where
 from gabp.charts.drawing import ORANGE, Drawing, Figure
 from gabp.messages.language import Words
+from gabp.messages.numbers import percent
 from gabp.model.model import Model
 from gabp.model.prediction import Prediction
 from gabp.tables.table import Table
@@ -27,7 +28,7 @@ def _draw(forecast: Callable[[], Prediction], position: int, results: Table | No
         prediction.times,
         prediction.values[:, position],
     )
-    radius = np.full(len(values), np.nan) if prediction.radius is None else prediction.radius[:, position]
+    low, high = (end[:, position] for end in prediction.bounds or [prediction.values * np.nan] * 2)
     before, actual = ahead[:0], values[:0]
     if results:
         rows = rows_where(results, "target", target)
@@ -36,7 +37,7 @@ def _draw(forecast: Callable[[], Prediction], position: int, results: Table | No
         before, actual = rows.column("time").values, rows.column("actual").values
     shown, names = drawing.thinned(len(before), MOST_STEPS), [say("Actual"), say("Forecast")]
     past = drawing.records(x=before[shown], y=actual[shown], series=names[0])
-    future = drawing.records(x=ahead, y=values, low=values - radius, high=values + radius, series=names[1])
+    future = drawing.records(x=ahead, y=values, low=low, high=high, series=names[1])
     # The forecast and its band grow out of the last known value.
     joined = [{**row, "low": row["y"], "high": row["y"], "series": names[1]} for row in past[-1:]] + future
     times = np.concatenate([before, ahead])
@@ -46,7 +47,7 @@ def _draw(forecast: Callable[[], Prediction], position: int, results: Table | No
         "encoding": {"y": drawing.quantity("low", target), "y2": {"field": "high"}},
     }
     dots = {"type": "circle", "color": ORANGE, "opacity": 1, "size": 30 if len(ahead) <= MARKED_STEPS else 0}
-    bounds = {} if prediction.radius is None else {"low": say("Lower"), "high": say("Upper")}
+    bounds = {} if prediction.bounds is None else {"low": say("Lower"), "high": say("Upper")}
     chart = {
         "encoding": {
             "x": drawing.time_axis("x", prediction.model.series.time_column or say("Step"), times),
@@ -64,7 +65,7 @@ def _draw(forecast: Callable[[], Prediction], position: int, results: Table | No
             {"data": {"values": future}, **drawing.hover_targets(y=names[1], **bounds)},
         ],
     }
-    columns = {"forecast": values, "lower": values - radius, "upper": values + radius}
+    columns = {"forecast": values, "lower": low, "upper": high}
     numbers = drawing.table_of(
         time=times,
         actual=np.concatenate([actual, np.full(len(ahead), np.nan)]),
@@ -78,8 +79,9 @@ def forecast_figures(
 ) -> list[Figure]:
     """`results` is the job's table of rows, which supplies the past."""
     caption = say("The steps after the end of the series.")
-    if model.radius is not None:
-        caption = say("The steps after the end of the series. The band is the 90% interval.")
+    if model.intervals:
+        level = percent(model.intervals.level, None)
+        caption = say("The steps after the end of the series. The band is the {level} interval.", level=level)
     return [
         Figure("forecast", say("Forecast"), caption, partial(_draw, forecast, position, results, say), target)
         for position, target in enumerate(model.targets)

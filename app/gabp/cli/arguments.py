@@ -17,6 +17,7 @@ FLAGS = {
     "bounds": "--bound",
     "goal": "--minimize, --maximize or --value",
     "test_dataset_id": "--test",
+    "by": "--split-by",
 }
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _SWITCH: dict[str, Any] = {"action": "store_const", "const": True}
@@ -70,7 +71,10 @@ def _question(parser: ArgumentParser) -> None:
     add("--target", **_SEVERAL, metavar="COLUMN", help="the column to predict, or several")
     add("--inputs", **_SEVERAL, metavar="COLUMN", help="default: all others but row ids and constants")
     add("--task", choices=("regression", "classification", "forecast"), help="default: from the table")
-    add("--time-column", metavar="COLUMN", help="forecasts: the column that orders the rows")
+    add("--time-column", metavar="COLUMN", help="the column that orders the rows")
+    add("--group", metavar="COLUMN", help="a specimen, machine or patient, whose rows stay together")
+    add("--weights", metavar="COLUMN", help="each training row's weight; or balanced, for classes")
+    add("--interval-level", type=float, metavar="SHARE", help="that the intervals should hold (default: 0.9)")
     add("--window", type=int, metavar="N", help="forecasts: past values to look at")
     add("--horizon", type=int, metavar="N", help="forecasts: steps ahead to backtest")
     add(
@@ -87,6 +91,9 @@ def _question(parser: ArgumentParser) -> None:
     add("--test-rows", **_SEVERAL, type=int, metavar="N", help="hold out these rows, counted from 0")
     add("--last", type=int, metavar="N", help="hold out the last N rows")
     add("--folds", type=int, metavar="N", help="cross-validate, then train on every row")
+    ways = ("rows", "inputs", "group", "time")
+    add("--split-by", dest="by", choices=ways, help="what stays on one side (default: from the table)")
+    add("--also-by", choices=ways, help="measure the error this way too; the larger leads")
 
 
 def _test_file(parser: ArgumentParser) -> None:

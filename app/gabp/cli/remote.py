@@ -68,7 +68,7 @@ def run_on_server(
     dataset = _upload(client, source)
     if test:
         types = {column.name: column.type for column in test.table.columns}
-        fields["split"] = {"test_dataset_id": _upload(client, test, types=types)}
+        fields["split"]["test_dataset_id"] = _upload(client, test, types=types)
     run: Job | Comparison
     if isinstance(request, JobRequest):
         run = job = _wait(client, client.submit(dataset, **fields), options)

@@ -77,7 +77,8 @@ def build_request(
     for name in given.keys() & {"target", "inputs", "methods"}:
         request[name] = _listed(given[name], columns)
     if split := given_fields(options, Split) | ({"test_dataset_id": "test"} if has_test_table else {}):
-        request["split"] = split
+        earlier: Any = request.get("split") if isinstance(request.get("split"), dict) else {}
+        request["split"] = earlier | split if split.keys() <= {"by", "also_by"} else split
     if "target" not in request:
         raise InvalidInputError("Say which column to predict: {names}.", "target", names=named(columns))
     return parse(kind, request)

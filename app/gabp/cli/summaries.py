@@ -1,21 +1,27 @@
 """A finished job or comparison, for a person."""
 
+from collections.abc import Sequence
+
 from gabp.cli.runs import Finished
 from gabp.cli.terminal import shortened, show, show_notes, show_table
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.evaluation.findings import findings, rise_title
-from gabp.learning.evaluation.report import ClassMetrics, Metrics, Report
+from gabp.learning.evaluation.report import ClassMetrics, ClassScore, Metrics, NumberMetrics, Report
 from gabp.messages.language import Words
 from gabp.messages.numbers import metric, number, percent
 from gabp.messages.terms import BASELINES, METRICS, PAIR_FINDINGS
 from gabp.spec.job import JobSpec
 
 MOST_CLASSES, MOST_INPUTS = 12, 10
+_SHOWN: dict[type, tuple[str, ...]] = {
+    NumberMetrics: ("rows", "rmse", "mae", "mape", "r2"),
+    ClassMetrics: ("rows", "accuracy", "balanced_accuracy", "macro_f1", "log_loss"),
+    ClassScore: ("rows", "recall", "precision", "roc_auc", "average_precision"),
+}
 
 
-def _show_metrics(heading: str, lines: list[tuple[str, Metrics]], say: Words) -> None:
-    classes = isinstance(lines[0][1], ClassMetrics)
-    names = ("rows", "accuracy", "macro_f1", "log_loss") if classes else ("rows", "rmse", "mae", "mape", "r2")
+def _show_metrics(heading: str, lines: Sequence[tuple[str, Metrics | ClassScore]], say: Words) -> None:
+    names = _SHOWN[type(lines[0][1])]
     show_table(
         [heading, *(say(METRICS[name]) for name in names)],
         ([label, *(metric(getattr(one, name), name) for name in names)] for label, one in lines),
@@ -35,7 +41,11 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
         if len(labels) <= MOST_CLASSES:
             corner = f"{say('Actual')} \\ {say('Predicted')}"
             show_table([corner, *labels], ([label, *map(str, row)] for label, row in counts))
+        if judged.classes:
+            smallest = sorted(judged.classes, key=lambda one: one.rows)[:MOST_CLASSES]
+            _show_metrics(say("Class"), [(shortened(one.label), one) for one in smallest], say)
     elif judged.targets:
+        show(say("Above, the targets are pooled in units of their standard deviations."))
         _show_metrics(say("Target"), list(judged.targets.items()), say)
     if report.backtest:
         headings = [

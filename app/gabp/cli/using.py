@@ -6,7 +6,6 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -48,7 +47,7 @@ def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
     predictions, chances = answer["predictions"][:SHOWN_ROWS], answer["probabilities"]
     times = answer.get("times") or range(1, len(predictions) + 1)
     intervals = answer["intervals"] or [None] * len(predictions)
-    beside = "Probability" if chances else "90 % interval"
+    beside = "Probability" if chances else f"{percent(answer['interval_level'], None)} interval"
     lines = [
         [
             "Time" if "times" in answer else "Row",
@@ -98,14 +97,12 @@ def _deliver_prediction(
 ) -> None:
     from gabp.tables.write import write_table
 
-    radius = None if prediction.radius is None else prediction.radius[:SHOWN_ROWS]
-    first = replace(prediction, values=prediction.values[:SHOWN_ROWS], radius=radius)
     _deliver(
         options,
         outputs,
         lambda: {**prediction.answer(), "notes": notes},
         lambda format: write_table(prediction.beside(table), format),
-        lambda: _show_answer(first.answer(), len(prediction.values)),
+        lambda: _show_answer(prediction.first(SHOWN_ROWS).answer(), len(prediction.values)),
     )
     for note in [] if options.json else [*notes, *prediction.warnings]:
         warn(f"- {note}")
@@ -174,7 +171,7 @@ def optimize(options: Namespace) -> None:
         show_table(["Class", "Probability"], ([name, percent(p)] for name, p in best.probabilities.items()))
     else:
         lines = ([name, *_cells({name: value}, best.interval)] for name, value in best.prediction.items())
-        show_table(["Target", "Prediction", "90 % interval"], lines)
+        show_table(["Target", "Prediction", "Interval"], lines)
     return show_notes(best.warnings)
 
 

@@ -11,6 +11,7 @@ import orjson
 from gabp.client.connection import to_json
 from gabp.errors import InvalidInputError
 from gabp.spec.base import parse
+from gabp.tables.names import DATE_NAME
 from gabp.tables.options import ReadOptions
 from gabp.tables.records import plain_values, table_from_columns, table_to_rows
 from gabp.tables.table import Table
@@ -66,7 +67,11 @@ def as_file(data: Data) -> tuple[File, dict[str, str]]:
         for one in table.columns
     }
     content = orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY)
-    return File("columns.json", content), {column.name: column.type for column in table.columns}
+    # Numbers are read as numbers anyway, and a target that is set to number is never taken as classes.
+    types: dict[str, str] = {
+        one.name: one.type for one in table.columns if one.type != "number" or DATE_NAME.search(one.name)
+    }
+    return File("columns.json", content), types
 
 
 def form(

@@ -20,11 +20,10 @@ from gabp.messages.message import Message, named
 from gabp.messages.terms import ONE_VALUE
 from gabp.model.binding import raw_values, warnings_for
 from gabp.model.content import raw_label
-from gabp.model.ensemble import blend, prediction_work
+from gabp.model.ensemble import prediction_work
 from gabp.model.inputs import UNSEEN, Input
 from gabp.model.model import Model
-from gabp.model.predict import require_finite
-from gabp.model.prediction import Prediction
+from gabp.model.predict import predict_raw
 from gabp.spec.optimize import OptimizeRequest
 from gabp.spec.searches import GeneticSpec
 from gabp.tables.table import match_name, number_label
@@ -41,7 +40,7 @@ class Optimum(BaseModel):
     target: str = Field(description="The target, or the class, that was optimised.")
     value: float = Field(description="Its prediction, or its probability, at these inputs.")
     prediction: dict[str, int | float | str] = Field(description="Every target at these inputs.")
-    interval: dict[str, dict[str, float]] | None = Field(description="Each target's 90 % interval.")
+    interval: dict[str, dict[str, float]] | None = Field(description="Each target's interval.")
     interval_note: Text | None
     probabilities: dict[str, float] | None
     evaluations: int = Field(description="Candidates tried.")
@@ -184,7 +183,7 @@ def optimize(model: Model, request: OptimizeRequest) -> Optimum:
         return np.column_stack([span.values(own) for span, own in zip(ranges, every.T, strict=True)])
 
     def loss(genes: Floats) -> Floats:
-        values = blend(model.members, model.features(decode(genes)))[:, output]
+        values = model.outputs(model.features(decode(genes)))[:, output]
         spreads.append(np.ptp(values))
         if request.value is not None:
             return np.asarray(np.abs(values - request.value))
@@ -193,9 +192,8 @@ def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     with running(threads=1):
         state = deque(_search(request, len(free)).run(loss, Stream(request.seed)), maxlen=1)[0]
         raw = decode(state.best_point[None])
-        values = blend(model.members, model.features(raw))
-    require_finite(values, Message("Result {number}"))
-    best, value = Prediction(model, values, model.radius, []), float(values[0, output])
+    best = predict_raw(model, raw)
+    value = float(best.values[0, output])
     warnings: list[str] = [
         Message("{warning}.", warning=warning.message) for warning in warnings_for(model, raw)
     ]

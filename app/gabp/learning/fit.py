@@ -5,28 +5,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Indices
+from gabp.core.arrays import Floats, Indices, Mask
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
-from gabp.learning.data.features import Dataset, classes_in, lay_out, learn_inputs, one_hot, raw_steps
-from gabp.learning.data.partition import Partition, partition_rows, splitter
+from gabp.learning.data.features import classes_in
+from gabp.learning.data.partition import Fold, Partition, groups_by, partition_rows
+from gabp.learning.data.suspects import suspects
 from gabp.learning.evaluation import assessment
-from gabp.learning.evaluation.baselines import baselines
-from gabp.learning.evaluation.report import Baseline, JobMetrics, NetworkReport, Report
-from gabp.learning.evaluation.results import Scored, merged, results_table
-from gabp.learning.methods import network
-from gabp.learning.methods.auto import method as ensemble_method
+from gabp.learning.evaluation.calibration import calibrate, needed_widening
+from gabp.learning.evaluation.importance import Judged, permutation_importance
+from gabp.learning.evaluation.report import (
+    JobMetrics,
+    Measurement,
+    NetworkReport,
+    Report,
+    Suspect,
+    error_of,
+)
+from gabp.learning.evaluation.results import Outputs, Scored, merged, results_table
+from gabp.learning.fitted import Fitted, learn
 from gabp.learning.methods.trained import Trained
-from gabp.learning.plan import longest_window
 from gabp.learning.progress.monitor import Monitor
 from gabp.learning.progress.stages import Journal, Stage
-from gabp.messages.message import Message
-from gabp.model.content import Series
-from gabp.model.ensemble import blend
-from gabp.model.inputs import Input
-from gabp.model.members import Member
+from gabp.messages.message import Message, data_rows, named, sentences
 from gabp.model.model import Model
-from gabp.spec.job import JobSpec
+from gabp.spec.job import JobSpec, SplitBy
 from gabp.spec.methods import EnsembleMethod
 from gabp.tables.table import Table
 
@@ -38,107 +41,7 @@ _SILENT = Monitor()
 class Outcome:
     model: Model
     report: Report
-    rows: Table  # row, set, time, target, actual, predicted, lower, upper, and each baseline
-
-
-@dataclass(frozen=True)
-class _Fitted:
-    """A method and the baselines, fitted on some of the cases."""
-
-    partition: Partition
-    spec: JobSpec
-    inputs: tuple[Input, ...]
-    classes: tuple[str, ...]
-    trained: Trained
-    baselines: dict[Baseline, Member]
-
-    def data(self, rows: Indices) -> Dataset:
-        return lay_out(self.partition, self.spec, rows, self.inputs, self.classes, self.trained.window)
-
-    def score(self, rows: Indices, labels: tuple[str, ...]) -> Scored:
-        data = self.data(rows)
-        predictors = {"predicted": self.trained.members} | {
-            name: [one] for name, one in self.baselines.items()
-        }
-        predicted = {name: blend(members, data.features) for name, members in predictors.items()}
-        if not labels:
-            return Scored(rows, data.targets, predicted)
-        # A label that training never saw has probability 0.
-        widen = (np.array(self.classes)[:, None] == np.array(labels)).astype(np.float64)
-        actual = one_hot(self.partition.table.column(self.spec.target[0]), rows, labels)
-        return Scored(rows, actual, {name: values @ widen for name, values in predicted.items()})
-
-
-def _learn(partition: Partition, spec: JobSpec, train: Indices, stage: Stage, calibrates: bool) -> _Fitted:
-    """Whatever is learnt is learnt here, from the rows in `train` alone."""
-    inputs = learn_inputs(partition, spec, train)
-    classes = (
-        classes_in(partition.table.column(spec.target[0]), train) if spec.task == "classification" else ()
-    )
-    data = lay_out(partition, spec, train, inputs, classes, longest_window(spec, len(train)))
-    if isinstance(spec.settings, EnsembleMethod):
-        trained = ensemble_method.learn(data, spec.settings, stage, window_fixed=spec.window is not None)
-    else:
-        trained = network.learn(data, spec.settings, stage, calibrates)
-    return _Fitted(partition, spec, inputs, classes, trained, baselines(data.narrowed(trained.window)))
-
-
-def _cross_validate(partition: Partition, spec: JobSpec, labels: tuple[str, ...], stage: Stage) -> Scored:
-    rows = splitter(partition.table, spec, partition.train)
-    folds = rows.folds(spec.split.folds or 0, stage.stream.generator())
-    stages = stage.untraced().divide({f"fold{number}": 1 for number in range(len(folds))}).values()
-    return merged(
-        [
-            _learn(partition, spec, partition.train[rows.others(fold)], part, False).score(
-                partition.train[fold], labels
-            )
-            for fold, part in zip(folds, stages, strict=True)
-        ]
-    )
-
-
-def _intervals(fitted: _Fitted, cross_validated: Scored | None) -> tuple[Floats | None, str | None]:
-    spec, horizon = fitted.spec, fitted.spec.horizon or 1
-    if spec.task == "classification":
-        return None, None
-    if not spec.intervals:
-        return None, Message("No intervals: the job switched them off.")
-    if cross_validated:
-        return assessment.conformal_radius(
-            [[cross_validated.predicted["predicted"] - cross_validated.actual]], 1
-        )
-    errors = [assessment.errors_ahead(one.members, one.data, horizon) for one in fitted.trained.held_out]
-    return assessment.conformal_radius(errors, horizon)
-
-
-def _model(fitted: _Fitted, radius: Floats | None, interval_note: str | None) -> Model:
-    partition, spec, series = fitted.partition, fitted.spec, None
-    if partition.timeline:
-        series = Series(
-            window=fitted.trained.window,
-            horizon=spec.horizon or 1,
-            time_column=spec.time_column,
-            calendar=partition.timeline.calendar,
-            last_time=float(partition.timeline.times[-1].astype(np.float64)),
-            history=raw_steps(partition, fitted.inputs)[-fitted.trained.window :],
-        )
-    target_range = None
-    if not fitted.classes:
-        targets = np.array([partition.table.column(name).values[partition.train] for name in spec.target])
-        target_range = np.array([targets.min(axis=1), targets.max(axis=1)])
-    return Model(
-        task=spec.task,
-        method=spec.method,
-        targets=spec.target,
-        inputs=fitted.inputs,
-        classes=fitted.classes,
-        numeric_classes=bool(fitted.classes) and partition.table.column(spec.target[0]).type == "number",
-        members=tuple(fitted.trained.members),
-        radius=radius,
-        interval_note=interval_note,
-        target_range=target_range,
-        series=series,
-    )
+    rows: Table  # see `results_table`
 
 
 def _networks(trained: Trained) -> list[NetworkReport]:
@@ -154,55 +57,173 @@ def _networks(trained: Trained) -> list[NetworkReport]:
     ]
 
 
-def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) -> Outcome:
-    folds = min(spec.split.folds or 0, len(partition.train))
-    stages = job.divide({"model": 1, "cross_validation": folds, "evaluation": 0.02})
-    calibrates = spec.intervals and spec.task != "classification" and not folds
-    fitted = _learn(partition, spec, partition.train, replace(stages["model"], name="training"), calibrates)
-    trained, labels = fitted.trained, fitted.classes
-    if labels:
-        labels = classes_in(
-            partition.table.column(spec.target[0]), np.concatenate([partition.train, partition.test])
-        )
-    test = _cross_validate(partition, spec, labels, stages["cross_validation"]) if folds else None
-    stages["evaluation"].announce()
-    model = _model(fitted, *_intervals(fitted, test))
-    radius = None if model.radius is None else model.radius[0]
+@dataclass(frozen=True)
+class _Tested:
+    """One way of measuring the error: each fold's own fit, and what they predicted together."""
 
-    train_rows = (
-        partition.train[partition.timeline.positions[partition.train] >= trained.window]
-        if partition.timeline
-        else partition.train
+    by: SplitBy
+    folds: list[Fold]
+    fits: list[Fitted]
+    scored: Scored
+    groups: Indices | None  # of the scored rows
+
+    def measurement(self, outputs: Outputs) -> Measurement:
+        groups = len(self.scored.rows if self.groups is None else np.unique(self.groups))
+        return Measurement(
+            by=self.by, folds=len(self.folds), groups=groups, metrics=self.scored.metrics(outputs)
+        )
+
+    def judged(self) -> list[Judged]:
+        """A fold with too few rows to shuffle borrows values from the others."""
+        parts = zip(self.fits, self.folds, strict=True)
+        return [
+            Judged(
+                one.trained.members,
+                data := one.data(fold.test),
+                (data if len(data) >= MIN_IMPORTANCE_ROWS else one.data(self.scored.rows)).features,
+            )
+            for one, fold in parts
+        ]
+
+
+def _outputs(partition: Partition, spec: JobSpec) -> Outputs:
+    rows, table = np.union1d(partition.train, partition.test), partition.table
+    if spec.task == "classification":
+        return Outputs(spec.target, classes_in(table.column(spec.target[0]), rows), None)
+    scales = np.array([table.column(name).values[rows].std() or 1.0 for name in spec.target])
+    return Outputs(spec.target, (), scales if len(scales) > 1 else None)
+
+
+def _intervals_from_tests(final: Fitted, lead: _Tested, ordinary: Mask) -> tuple[Fitted, Scored]:
+    """For a model that has learnt from its test rows. Also those rows, with intervals that they did not
+    set."""
+    scored, level, intervals = lead.scored, final.spec.interval_level, final.model.intervals
+    predicted, data = scored.predicted["predicted"], final.data(scored.rows)
+
+    def widening(bounds: tuple[Floats, Floats], rows: Mask) -> Floats:
+        groups = None if lead.groups is None else lead.groups[rows]
+        return needed_widening(
+            scored.actual[rows], predicted[rows], (bounds[0][rows], bounds[1][rows]), groups, level
+        )
+
+    if len(lead.folds) == 1:
+        if not (intervals and scored.bounds and ordinary.any()):
+            return final, scored
+        # New groups or later rows may err more than the inner folds did.
+        factor = np.maximum(widening(scored.bounds, ordinary), 1)
+        wider = {"below": intervals.below * factor, "above": intervals.above * factor}
+        return final.with_intervals(intervals.model_copy(update=wider)), scored
+    final = final.with_intervals(calibrate(final.model, data.take(ordinary), predicted[ordinary], level))
+    if not final.model.intervals:
+        return final, scored
+    bounds, factors = final.model.bounds(predicted, data.features), np.ones_like(predicted)
+    for own in (np.isin(scored.rows, fold.test) for fold in lead.folds):
+        if (ordinary & ~own).any():
+            factors[own] = widening(bounds, ordinary & ~own)
+    lower, upper = (predicted + factors * (end - predicted) for end in bounds)
+    return final, replace(scored, bounds=(final.model.floored(lower), upper))
+
+
+def _suspect_note(spec: JobSpec, found: list[Suspect]) -> list[str]:
+    if not found:
+        return []
+    rows, names = sorted({one.row for one in found}), named(dict.fromkeys(one.target for one in found))
+    treated = (
+        Message("The model did not learn from them.")
+        if isinstance(spec.settings, EnsembleMethod)
+        else Message("Correct them, or use the method 'auto', which withstands them.")
     )
-    train, backtest = fitted.score(train_rows, labels), None
-    if len(partition.test):
-        test = fitted.score(partition.test, labels)
+    return [
+        sentences(
+            Message("In {rows}, {names} looks like a slip.", rows=data_rows(rows), names=names), treated
+        )
+    ]
+
+
+def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) -> Outcome:
+    folds = {f"{by}{number}": fold for by, own in partition.tests.items() for number, fold in enumerate(own)}
+    refits = any(len(fold.train) != len(partition.train) for fold in folds.values())
+    stages = job.divide({"model": 1, "cross_validation": refits * len(folds), "evaluation": 0.02})
+    parts, outputs = (
+        stages["cross_validation"].untraced().divide(dict.fromkeys(folds, 1)),
+        _outputs(partition, spec),
+    )
+    has_intervals = spec.intervals and spec.task != "classification"
+    # Under cross-validation its errors set the intervals, and no inner folds are needed.
+    calibrates = has_intervals and any(len(own) == 1 for own in partition.tests.values() or [[None]])
+    final = learn(partition, spec, partition.train, replace(stages["model"], name="training"), calibrates)
+    tests = []
+    for by, own in partition.tests.items():
+        fits = [
+            learn(partition, spec, fold.train, parts[f"{by}{number}"], calibrates and len(own) == 1)
+            if refits
+            else final
+            for number, fold in enumerate(own)
+        ]
+        scored = merged([one.score(fold.test, outputs.labels) for one, fold in zip(fits, own, strict=True)])
+        groups = groups_by(by, partition.table, spec)
+        tests.append(_Tested(by, own, fits, scored, None if groups is None else groups[scored.rows]))
+    stages["evaluation"].announce()
+    tests.sort(key=lambda one: -error_of(one.scored.metrics(outputs)))
+
+    suspect = np.zeros((partition.table.rows, len(spec.target)), np.bool_)
+    if spec.task == "regression":
+        own_rows = (
+            partition.train if spec.split.test_dataset_id else np.union1d(partition.train, partition.test)
+        )
+        suspect[own_rows] = suspects(final.data(own_rows))
+    found = [
+        Suspect(
+            row=partition.source_rows[row],
+            target=spec.target[at],
+            value=partition.table.column(spec.target[at]).values[row],
+        )
+        for row, at in np.argwhere(suspect)
+    ]
+    lead, test, without_suspects, backtest = None, None, None, None
+    if tests:
+        lead, ordinary = tests[0], np.asarray(~suspect[tests[0].scored.rows].any(axis=1))
+        if refits and has_intervals:
+            final, scored = _intervals_from_tests(final, lead, ordinary)
+            lead = tests[0] = replace(lead, scored=scored)
+        test = lead.scored
+        if ordinary.any() and not ordinary.all():
+            without_suspects = test.take(ordinary).metrics(outputs)
         if spec.horizon:
-            naive = fitted.baselines["last_value"], fitted.baselines["mean"]
-            backtest = assessment.backtest(trained.members, *naive, fitted.data(partition.test), spec.horizon)
-    on_test = len(partition.test) >= MIN_IMPORTANCE_ROWS
-    shuffled = fitted.data(partition.test if on_test else train_rows)
+            naive = final.baselines["last_value"], final.baselines["mean"]
+            backtest = assessment.backtest(final.trained.members, *naive, final.data(test.rows), spec.horizon)
+    train_rows = partition.train
+    if partition.timeline:
+        train_rows = train_rows[partition.timeline.positions[train_rows] >= final.trained.window]
+    train = final.score(train_rows, outputs.labels)
+    on_test = lead is not None and len(lead.scored.rows) >= MIN_IMPORTANCE_ROWS
+    judged = (
+        lead.judged()
+        if lead and on_test
+        else [Judged(final.trained.members, data := final.data(train_rows), data.features)]
+    )
     report = Report(
-        evaluation="cross_validation" if folds else "test_rows" if test else "none",
+        evaluation="none" if lead is None else "cross_validation" if len(lead.folds) > 1 else "test_rows",
         metrics=JobMetrics(
-            train=train.metrics("predicted", spec.target, labels),
-            # Cross-validated errors set the intervals, so they cannot also check them.
-            test=test.metrics("predicted", spec.target, labels, None if folds else radius) if test else None,
+            train=replace(train, bounds=None).metrics(outputs), test=test and test.metrics(outputs)
         ),
-        baselines={name: test.metrics(name, spec.target, labels) for name in fitted.baselines}
-        if test
-        else {},
+        baselines={name: test.metrics(outputs, name) for name in final.baselines} if test else {},
+        measurements=[one.measurement(outputs) for one in tests],
+        without_suspects=without_suspects,
+        suspects=found,
+        target_scales=None if outputs.scales is None else outputs.scales.tolist(),
+        fits=1 + refits * len(folds),
         backtest=backtest,
-        importance=assessment.permutation_importance(
-            trained.members, shuffled, model.input_names, stages["evaluation"].stream
+        importance=permutation_importance(
+            judged, final.model.input_names, outputs.scales, stages["evaluation"].stream
         ),
         importance_rows="test" if on_test else "train",
-        stages=trained.stages,
-        networks=_networks(trained),
+        stages=final.trained.stages,
+        networks=_networks(final.trained),
         work=job.journal.work,
-        notes=[*notes, *trained.notes],
+        notes=[*notes, *_suspect_note(spec, found), *final.trained.notes],
     )
-    return Outcome(model, report, results_table(partition, train, test, spec.target, labels, radius))
+    return Outcome(final.model, report, results_table(partition, spec, train, test, outputs, suspect))
 
 
 def fit(

@@ -1,23 +1,21 @@
 """From a request to a full spec. Whatever can be known to be wrong is refused here, before any training."""
 
-import secrets
 from dataclasses import dataclass
 
 import numpy as np
 
 from gabp.core.network.shape import Shape
 from gabp.errors import InvalidInputError
-from gabp.learning.data import columns
+from gabp.learning.data.drafting import draft
 from gabp.learning.data.features import MOST_CATEGORIES, classes_in, learn_inputs
-from gabp.learning.data.partition import Partition, has_targets, partition_rows
+from gabp.learning.data.partition import Partition, partition_rows
 from gabp.learning.methods import sizing
 from gabp.learning.methods.auto.budget import plan_budget
-from gabp.messages.message import Message, named, sentences
+from gabp.messages.message import Message, named
 from gabp.spec import job
-from gabp.spec.job import JobRequest, JobSpec, Split, Task
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
-from gabp.spec.overrides import resolve
-from gabp.tables.table import Column, Table
+from gabp.spec.job import JobRequest, JobSpec
+from gabp.spec.methods import EnsembleMethod, NetworkMethod
+from gabp.tables.table import Table
 
 LONGEST_AUTO_WINDOW = 56
 BASE_BYTES = 100_000_000
@@ -30,87 +28,6 @@ class Plan:
     notes: tuple[str, ...]
     memory_bytes: int
     work: float  # expected multiply-adds, without calibration
-
-
-def _distinct(table: Table, names: tuple[str, ...], field: str) -> list[Column]:
-    found = [table.column(name, field) for name in names]
-    if len(set(found)) < len(found):
-        raise InvalidInputError("A column is listed twice in {field}.", field, field=field)
-    return found
-
-
-def _default_split(table: Table, targets: tuple[str, ...], task: Task, has_test_table: bool) -> Split:
-    if has_test_table:
-        return Split(test_dataset_id="test")
-    rows = int(has_targets(table, targets).sum())
-    if task == "forecast" or rows >= job.CROSS_VALIDATE_BELOW_ROWS:
-        return Split(test_fraction=job.DEFAULT_TEST_FRACTION)
-    # With very few rows, leave out one at a time: every fold then trains on nearly all of them.
-    return Split(folds=max(rows, 2) if rows <= 2 * job.DEFAULT_FOLDS else job.DEFAULT_FOLDS)
-
-
-def _draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobSpec, list[str]]:
-    targets = _distinct(
-        table, (request.target,) if isinstance(request.target, str) else request.target, "target"
-    )
-    others = [column for column in table.columns if column not in targets]
-    task, note = columns.infer_task(request, targets, others)
-    columns.check_targets(targets, task)
-    notes, time = [note] if note else [], None
-    inputs = _distinct(table, request.inputs or (), "inputs")
-    if task == "forecast":
-        time = (
-            table.column(request.time_column, "time_column")
-            if request.time_column
-            else columns.find_time_column(others)
-        )
-        if time in targets:
-            raise InvalidInputError("The time column cannot be a target.", "time_column")
-        inputs = [column for column in inputs if column not in (*targets, time)]
-    else:
-        for name in ("time_column", "window", "horizon"):
-            if getattr(request, name) is not None:
-                raise InvalidInputError("{name} applies only to the task 'forecast'.", name, name=name)
-        if shared := [column.name for column in inputs if column in targets]:
-            raise InvalidInputError(
-                "{shared!r} is a target, so it cannot be an input.", "inputs", shared=shared[0]
-            )
-        if request.inputs is None:
-            inputs, left_out = columns.default_inputs(others)
-            notes += left_out
-        if not inputs:
-            raise InvalidInputError(
-                sentences(Message("There is no column to predict from."), *notes[:5]), "inputs"
-            )
-    names, input_names = tuple(column.name for column in targets), tuple(column.name for column in inputs)
-    notes += columns.wild_value_notes(inputs if task == "classification" else [*targets, *inputs])
-    if task != "forecast":
-        notes += columns.leak_notes(table, input_names, names, task)
-        notes += [] if request.split.given or has_test_table else columns.shuffled_time_notes(inputs)
-
-    shorthands = request.model_dump(include={"effort", "time_limit", "single_network"}, exclude_none=True)
-    if shorthands and request.method in METHODS and METHODS[request.method].family is not EnsembleMethod:
-        name = next(iter(shorthands))
-        raise InvalidInputError("{name} applies only to the method 'auto'.", name, name=name)
-    settings = resolve(
-        request.method,
-        {**request.overrides, **shorthands},
-        classes=task == "classification",
-        window_open=task == "forecast" and request.window is None,
-    )
-    return JobSpec(
-        target=names,
-        inputs=input_names,
-        task=task,
-        split=request.split if request.split.given else _default_split(table, names, task, has_test_table),
-        seed=secrets.randbelow(2**31) if request.seed is None else request.seed,
-        time_column=time.name if time else None,
-        window=request.window,
-        horizon=(request.horizon or job.DEFAULT_HORIZON) if task == "forecast" else None,
-        intervals=request.intervals,
-        method=request.method,
-        overrides=settings,
-    ), notes
 
 
 def _window_gene_limit(settings: NetworkMethod | EnsembleMethod) -> int | None:
@@ -170,7 +87,7 @@ def _count_outputs(partition: Partition, spec: JobSpec) -> int:
 
 def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> Plan:
     with np.errstate(all="ignore"):
-        spec, notes = _draft(table, request, test_table is not None)
+        spec, notes = draft(table, request, test_table is not None)
     partition = partition_rows(table, spec, test_table)
     rows, outputs, inputs = (
         len(partition.train),

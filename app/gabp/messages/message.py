@@ -8,6 +8,7 @@ from typing import Any, Self
 # An id may come from a file, so a blank has no attribute, index or width, as those of `str.format` may.
 _BLANK = re.compile(r"\{(\w+)(!r)?(?::([+,]{0,2}(?:\.\d{1,2})?[efg%]?))?\}")
 LONGEST_TEXT = 20_000
+LISTED_ROWS = 40
 
 
 class Message(str):
@@ -86,3 +87,9 @@ def restored(value: Any) -> Any:
     if isinstance(value, dict):
         return Message(value["id"], **{name: restored(item) for name, item in value["values"].items()})
     return [restored(item) for item in value] if isinstance(value, list) else value
+
+
+def data_rows(rows: Iterable[int]) -> Message:
+    """`rows` count from 0, and people from 1."""
+    numbers = [row + 1 for row in rows]
+    return plural("data row {rows}", "data rows {rows}", len(numbers), rows=listed(numbers, LISTED_ROWS))

@@ -3,7 +3,18 @@
 import math
 
 ABSENT = "–"
-SHARES = ("within_1_percent", "within_2_percent", "within_3_percent", "coverage", "accuracy", "error_rate")
+SHARES = (
+    "within_1_percent",
+    "within_2_percent",
+    "within_3_percent",
+    "coverage",
+    "accuracy",
+    "error_rate",
+    "balanced_accuracy",
+    "balanced_error_rate",
+    "recall",
+    "precision",
+)
 
 
 def number(value: float | str | None, digits: int = 4) -> str:
@@ -24,8 +35,15 @@ def exact(value: float | str | None) -> str:
     return "" if value is None else value if isinstance(value, str) else f"{value:.12g}"
 
 
-def percent(share: float | None, decimals: int = 1) -> str:
-    return ABSENT if share is None else f"{100 * share:.{decimals}f}%"
+def percent(share: float | None, decimals: int | None = 1) -> str:
+    """Without `decimals`, as many as it has."""
+    return (
+        ABSENT
+        if share is None
+        else f"{100 * share:g}%"
+        if decimals is None
+        else f"{100 * share:.{decimals}f}%"
+    )
 
 
 def metric(value: float | None, name: str) -> str:

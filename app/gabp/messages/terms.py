@@ -17,11 +17,18 @@ TASKS = {
 }
 COLUMN_TYPES = {"number": Message("Number"), "text": Message("Text"), "date": Message("Date")}
 SETS = {"test": Message("Test set"), "train": Message("Training set")}
+SPLITS = {
+    "rows": Message("By single rows"),
+    "inputs": Message("By rows with the same inputs"),
+    "group": Message("By group"),
+    "time": Message("By time"),
+}
 BASELINES = {
     "mean": Message("Always the mean"),
     "last_value": Message("The last value"),
     "majority": Message("The commonest class"),
     "linear": Message("Linear model"),
+    "quadratic": Message("Quadratic model"),
 }
 METRICS = {
     "rows": Message("Rows"),
@@ -33,11 +40,17 @@ METRICS = {
     "within_1_percent": Message("Within 1%"),
     "within_2_percent": Message("Within 2%"),
     "within_3_percent": Message("Within 3%"),
-    "coverage": Message("Inside the 90% interval"),
+    "coverage": Message("Inside the interval"),
     "accuracy": Message("Accuracy"),
     "macro_f1": Message("Macro F1"),
     "log_loss": Message("Log loss"),
     "error_rate": Message("Error rate"),
+    "balanced_accuracy": Message("Balanced accuracy"),
+    "balanced_error_rate": Message("Balanced error rate"),
+    "recall": Message("Recall"),
+    "precision": Message("Precision"),
+    "roc_auc": Message("ROC area"),
+    "average_precision": Message("Average precision"),
 }
 PAIR_FINDINGS = {
     "better": Message("Better"),

@@ -59,7 +59,7 @@ def time_labels(times: NDArray[Any]) -> list[Any]:
     return [int(time) if time.is_integer() else time for time in times.tolist()]
 
 
-def _packed_dates(numbers: Floats) -> NDArray[Any] | None:
+def packed_dates(numbers: Floats) -> NDArray[Any] | None:
     """Times typed as 202403 or 20240315."""
     for pattern, low, high in (("{}-{}", 1500_01, 2500_12), ("{}-{}-{}", 1500_01_01, 2500_12_31)):
         if low <= numbers.min() and numbers.max() <= high and (numbers % 1 == 0).all():
@@ -86,7 +86,7 @@ def sorted_times(column: Column) -> tuple[Indices, NDArray[Any]]:
         raise InvalidInputError(
             "The time column {name!r} is empty in data row {row}.", "time_column", name=column.name, row=row
         )
-    dates = _packed_dates(column.values) if column.type == "number" else None
+    dates = packed_dates(column.values) if column.type == "number" else None
     times = column.values if dates is None else dates
     order = times.argsort(kind="stable")
     times = times[order]

@@ -9,12 +9,15 @@ from pydantic import BaseModel, Field, model_validator
 from gabp.core.arrays import Floats
 from gabp.messages.fields import Text
 from gabp.model.calendar import Calendar
+from gabp.model.ensemble import blend, write_blend
 from gabp.model.inputs import MILLISECONDS_PER_DAY, Features, Input
+from gabp.model.intervals import Intervals
 from gabp.model.members import Member
+from gabp.model.operations import NUMPY, Export, Language, Value
 from gabp.model.parts import Array, Part, require
+from gabp.model.region import Region
+from gabp.spec.job import DEFAULT_INTERVAL_LEVEL
 from gabp.tables.table import ColumnType, date_labels
-
-INTERVAL_LEVEL = 0.9
 
 
 class Series(Part):
@@ -49,6 +52,7 @@ class ModelSummary(BaseModel):
     networks: int
     weights: int
     has_intervals: bool
+    interval_level: float = DEFAULT_INTERVAL_LEVEL
     interval_note: Text | None = Field(description="Why there are no intervals, or where they end.")
     time_column: str | None
     window: int | None
@@ -72,7 +76,9 @@ class ModelContent(Part):
     classes: tuple[str, ...] = ()
     numeric_classes: bool = False  # the labels were numbers, and are answered as numbers
     members: tuple[Member, ...] = Field(min_length=1)
-    radius: Array | None = None  # (steps ahead, targets): half the width of the 90 % interval
+    floor: Array | None = None  # (targets,): 0 for one that cannot be negative, else -inf
+    region: Region | None = None
+    intervals: Intervals | None = None
     interval_note: Text | None = None
     target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
     series: Series | None = None
@@ -89,15 +95,15 @@ class ModelContent(Part):
         for member in self.members:
             require(member.outputs == len(self.classes or self.targets), "a network has the wrong outputs")
             require(classifies == (member.target_scale is None), "a target scale does not fit the task")
-            anchors = [scale.anchor.max() for scale in (member.encoding, member.target_scale) if scale]
-            source = member.encoding.source
-            require(
-                source.min() >= 0 and max(source.max(), *anchors) < self.width,
-                "a network reads an unknown feature",
+            require(member.reads_within(self.width), "a network reads an unknown feature")
+        require(not self.region or self.region.encoding.reads_within(self.width), "the region does not fit")
+        require(self.floor is None or self.floor.shape == (len(self.targets),), "the floor does not fit")
+        if self.intervals:
+            spread, seen = self.intervals.spread, self.width + len(self.targets) + bool(self.region)
+            fits = self.intervals.below.shape[1] == len(self.targets) and (
+                not spread or spread.reads_within(seen)
             )
-        if self.radius is not None:
-            fits = self.radius.ndim == 2 and len(self.radius) and self.radius.shape[1] == len(self.targets)
-            require(fits and not classifies and np.isfinite(self.radius).all(), "the intervals do not fit")
+            require(fits and not classifies, "the intervals do not fit")
         if self.target_range is not None:
             require(self.target_range.shape == (2, len(self.targets)), "the targets' range does not fit")
         if self.series:
@@ -126,7 +132,8 @@ class ModelContent(Part):
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
         """The lowest and the highest raw value of each input in training."""
-        return np.array([one.low for one in self.inputs]), np.array([one.high for one in self.inputs])
+        ends = [(one.low, one.high) if one.trend else (-np.inf, np.inf) for one in self.inputs]
+        return np.array(ends)[:, 0], np.array(ends)[:, 1]
 
     @cached_property
     def class_values(self) -> list[Any]:
@@ -138,6 +145,33 @@ class ModelContent(Part):
     def column_types(self) -> dict[str, ColumnType]:
         """How to read a file for this model."""
         return {one.name: one.type for one in self.inputs}
+
+    def floored(self, values: Value, to: Language = NUMPY) -> Value:
+        return values if self.floor is None else to.apply("maximum", values, to.constant("floor", self.floor))
+
+    def outputs(self, features: Floats) -> Floats:
+        """(rows, targets or classes)."""
+        return np.asarray(self.floored(blend(self.members, features)))
+
+    def write(self, features: Value, to: Export) -> Value:
+        return self.floored(write_blend(self.members, features, to), to)
+
+    def clues(self, values: Value, features: Value, to: Language = NUMPY) -> Value:
+        """What the spread of the intervals is told."""
+        remoteness = [self.region.remoteness(features, to)] if self.region else []
+        return to.let("clues", to.apply("join", features, values, *remoteness))
+
+    def bounds(self, values: Value, features: Value, to: Any = NUMPY) -> tuple[Value, Value]:
+        """The ends of the intervals around these predictions."""
+        assert self.intervals
+        below, above = (to.constant(end, getattr(self.intervals, end)[0]) for end in ("below", "above"))
+        if spread := self.intervals.spread:
+            clues = self.clues(values, features, to)
+            scale = to.let(
+                "spread", to.apply("exp", spread.predict(clues) if to is NUMPY else spread.write(clues, to))
+            )
+            below, above = scale * below, scale * above
+        return self.floored(values - below, to), values + above
 
     def summary(self) -> ModelSummary:
         inputs = [
@@ -159,7 +193,8 @@ class ModelContent(Part):
             classes=list(self.classes) or None,
             networks=sum(len(member.weights) for member in self.members),
             weights=sum(member.weights.size for member in self.members),
-            has_intervals=self.radius is not None,
+            has_intervals=self.intervals is not None,
+            interval_level=self.intervals.level if self.intervals else DEFAULT_INTERVAL_LEVEL,
             interval_note=self.interval_note,
             time_column=self.series.time_column if self.series else None,
             window=self.series.window if self.series else None,

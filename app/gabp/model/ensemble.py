@@ -6,9 +6,9 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.core.parallel import slices, spread
+from gabp.model.encoding import BLOCK_CELLS
 from gabp.model.members import Member
 from gabp.model.operations import Export, Value
-from gabp.model.scale import BLOCK_CELLS
 
 FEWEST_BLOCK_ROWS = 256  # fewer starve the matrix products
 

@@ -16,16 +16,18 @@ from gabp.spec.base import reason_of
 MARK = "gabp-model"
 
 
-def _tag_members(document: Document) -> Document:
+def _version_2(document: Document) -> Document:
     model = dict(document["model"])
     model["members"] = [{"kind": "networks", **group} for group in model.pop("groups")]
     for member in model["members"]:
         for scale in filter(None, (member["encoding"], member["target_scale"])):
             scale["cofactor"] = scale.pop("knee")
+    if radius := model.pop("radius"):
+        model["intervals"] = {"level": 0.9, "below": radius, "above": radius}
     return {"model": model}
 
 
-FORMAT = Format(Message("model file"), _tag_members)
+FORMAT = Format(Message("model file"), _version_2)
 
 
 def model_to_bytes(model: Model) -> bytes:

@@ -198,10 +198,13 @@ def forecast(
         steps = model.features(raw)
         values = roll(model.members, steps, np.array([series.window]), series.window, horizon)[0]
     require_finite(values, Message("Step {number}"))
-    radius = None
-    if model.radius is not None:
-        radius = np.full_like(values, np.nan)
-        radius[: len(model.radius)] = model.radius[:horizon]
+    bounds = None
+    if intervals := model.intervals:
+        below, above = (
+            np.vstack([end, np.full_like(values, np.nan)])[:horizon]
+            for end in (intervals.below, intervals.above)
+        )
+        bounds = values - below, values + above
     ahead = np.arange(1, horizon + 1)
     times = ahead.astype(np.float64) if last_time is None else series.calendar.after(last_time, ahead)
-    return Prediction(model, values, radius, [], tuple(notes), times)
+    return Prediction(model, values, bounds, [], tuple(notes), times)

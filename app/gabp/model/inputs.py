@@ -1,7 +1,7 @@
 """From the user's columns to features: a raw number for each, then gaps filled and categories spread."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -19,10 +19,22 @@ NO_CODE = -2.0  # the position of no category
 MILLISECONDS_PER_DAY = 86_400_000
 
 
+class Wave(Part):
+    """sin(frequency * days + phase): a part of a date's daily, weekly or yearly cycle."""
+
+    frequency: float
+    phase: float
+    by_day: bool  # it stays the same through a day
+
+    def __call__(self, days: Floats) -> Floats:
+        return np.sin(self.frequency * (np.floor(days) if self.by_day else days) + self.phase)
+
+
 class Input(Part):
     """One input column. Its raw value is the number, a date's days since 1970, or a category's position.
 
-    Its features are the value, or an indicator for each category; then, with `flags_gaps`, 1 for a gap.
+    Its features are the value and its `waves`, or an indicator for each category; then, with `flags_gaps`,
+    1 for a gap.
     `fill` stands in for those features at a gap or an unseen category: the median, or the categories' shares.
     """
 
@@ -34,10 +46,12 @@ class Input(Part):
     low: float = 0.0  # the range of the raw value in the training rows
     high: float = 0.0
     whole: bool = False
+    waves: tuple[Wave, ...] = ()
+    trend: bool = True  # if not, the value itself is no feature
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        wanted = len(self.categories) if self.type == "text" else 1
+        wanted = len(self.categories) if self.type == "text" else self.trend + len(self.waves)
         require(
             wanted and len(self.fill) == wanted, f"input {self.name!r} has the wrong number of fill values"
         )
@@ -114,13 +128,29 @@ class Features:
             unseen += [UNSEEN if is_text else np.inf] * len(one.fill) + [np.inf] * marks
         self.owners = np.repeat(np.arange(len(inputs)), [one.width for one in inputs])
         self._fills, self._codes, self._unseen = (np.array(part, float) for part in (fills, codes, unseen))
+        self._waves = [wave for one in inputs for wave in one.waves]
+        own = [
+            [None] * (len(one.fill) - len(one.waves)) + [*one.waves] + [None] * one.flags_gaps
+            for one in inputs
+        ]
+        self._waved = np.array([wave is not None for part in own for wave in part])
         self._indicators = np.isfinite(codes) if np.isfinite(codes).any() else None
 
+    def _cycles(self, days: Value, to: Language) -> Value:
+        by_day, frequency, phase = (
+            to.constant(name, np.array([getattr(wave, name) for wave in self._waves]))
+            for name in ("by_day", "frequency", "phase")
+        )
+        return to.apply("sin", to.apply("where", by_day, to.apply("floor", days), days) * frequency + phase)
+
     def __call__(self, raw: Value, to: Language = NUMPY) -> Value:
+        if self._waves or self._indicators is not None:
+            raw = to.let("raw", to.columns(raw, "feature_input", self.owners))
+        if self._waves:
+            raw = to.update(raw, "waved", self._waved, partial(self._cycles, to=to))
         if self._indicators is None:
             absent = to.apply("isnan", raw)
         else:
-            raw = to.let("raw", to.columns(raw, "feature_input", self.owners))
             unseen = to.apply("equal", raw, to.constant("unseen_code", self._unseen))
             absent = to.let("absent", to.apply("or", to.apply("isnan", raw), unseen))
             matches = to.apply("number", to.apply("equal", raw, to.constant("category_code", self._codes)))

@@ -11,9 +11,10 @@ from gabp.core.arrays import Floats
 from gabp.core.network.evaluation import forward_work
 from gabp.core.network.passes import forward
 from gabp.core.network.shape import Shape
+from gabp.model.encoding import Encoding
 from gabp.model.operations import NUMPY, Export, Language, Value
 from gabp.model.parts import Array, Part, require
-from gabp.model.scale import Encoding, Scale
+from gabp.model.scale import Scale
 
 # Keeps the outputs of a classifier without softmax positive, so that they can be made to sum to 1.
 SMALLEST_SCORE = 1e-9
@@ -25,6 +26,10 @@ class BaseMember(Part):
     encoding: Encoding
     target_scale: Scale | None  # None for classes
     share: float = Field(1.0, gt=0)
+
+    def reads_within(self, features: int) -> bool:
+        anchored = self.target_scale.anchor.max() if self.target_scale else -1
+        return self.encoding.reads_within(features) and bool(anchored < features)
 
     @property
     @abstractmethod
@@ -58,8 +63,7 @@ class Networks(BaseMember):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        require(self.encoding.source.dtype.kind == "i", "sources must be whole numbers")
-        require(len(self.encoding.source) == self.sizes[0], "the encoding does not fit the network")
+        require(self.encoding.width == self.sizes[0], "the encoding does not fit the network")
         require(self.weights.ndim == 2 and len(self.weights), "there are no weights")
         require(self.weights.shape[1] == self.shape.length, "the weights do not fit the network")
         require(np.isfinite(self.weights).all(), "a weight is not finite")

@@ -47,6 +47,11 @@ class Arrays:
         "clip": lambda value, low, high: np.minimum(np.maximum(value, low, out=value), high, out=value),
         "row_sum": lambda value: value.sum(axis=-1, keepdims=True),
         "join": lambda *values: np.concatenate(values, axis=-1),
+        "row_min": lambda value: value.min(axis=-1, keepdims=True),
+        "sqrt": np.sqrt,
+        "exp": np.exp,
+        "sin": np.sin,
+        "floor": np.floor,
         "asinh": np.arcsinh,
         "sinh": np.sinh,
     }

@@ -1,5 +1,7 @@
 """Predictions for rows of inputs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gabp.core.arrays import Floats
@@ -8,7 +10,6 @@ from gabp.errors import InvalidInputError
 from gabp.messages.message import Message
 from gabp.model.binding import Rows, raw_values, warnings_for
 from gabp.model.content import ModelContent
-from gabp.model.ensemble import blend
 from gabp.model.prediction import Prediction
 
 THREADS_FROM_ROWS = 256
@@ -22,10 +23,13 @@ def require_finite(values: Floats, what: str) -> None:
         )
 
 
-def predict_raw(model: ModelContent, raw: Floats) -> Floats:
-    """(rows, targets or classes) for (rows, inputs) raw values."""
+def predict_raw(model: ModelContent, raw: Floats) -> Prediction:
+    """For (rows, inputs) raw values, without warnings."""
     with running() if len(raw) > THREADS_FROM_ROWS else np.errstate(all="ignore"):
-        return blend(model.members, model.features(raw))
+        features = model.features(raw)
+        values = model.outputs(features)
+        require_finite(values, Message("Row {number}"))
+        return Prediction(model, values, model.bounds(values, features) if model.intervals else None, [])
 
 
 def predict(model: ModelContent, rows: Rows) -> Prediction:
@@ -34,6 +38,4 @@ def predict(model: ModelContent, rows: Rows) -> Prediction:
             "This model forecasts a series. Ask it for a forecast instead of a prediction."
         )
     raw = raw_values(model.inputs, rows)
-    values = predict_raw(model, raw)
-    require_finite(values, Message("Row {number}"))
-    return Prediction(model, values, model.radius, warnings_for(model, raw))
+    return replace(predict_raw(model, raw), row_warnings=warnings_for(model, raw))

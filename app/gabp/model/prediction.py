@@ -1,6 +1,6 @@
 """A model's answer, as JSON or as columns beside the user's table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,14 @@ LISTED_ROWS = 5
 class Prediction:
     model: ModelContent
     values: Floats  # (rows, targets), or (rows, classes) probabilities
-    radius: Floats | None  # half the 90 % interval, for all rows or for each; NaN where there is none
+    bounds: tuple[Floats, Floats] | None  # the ends of each value's interval; NaN where there is none
     row_warnings: list[RowWarning]
     notes: tuple[str, ...] = ()  # warnings about the whole answer
     times: NDArray[Any] | None = None
+
+    def first(self, rows: int) -> "Prediction":
+        bounds = self.bounds and (self.bounds[0][:rows], self.bounds[1][:rows])
+        return replace(self, values=self.values[:rows], bounds=bounds)
 
     @property
     def predictions(self) -> list[dict[str, Any]]:
@@ -34,9 +38,9 @@ class Prediction:
 
     @property
     def intervals(self) -> list[dict[str, dict[str, float]] | None] | None:
-        if self.radius is None:
+        if self.bounds is None:
             return None
-        lowers, uppers = (self.values - self.radius).tolist(), (self.values + self.radius).tolist()
+        lowers, uppers = (end.tolist() for end in self.bounds)
         return [
             {
                 name: {"lower": low, "upper": high}
@@ -67,6 +71,7 @@ class Prediction:
         answer = {
             "predictions": self.predictions,
             "intervals": self.intervals,
+            "interval_level": self.model.intervals and self.model.intervals.level,
             "interval_note": self.model.interval_note,
             "probabilities": self.probabilities,
             "warnings": self.warnings,
@@ -100,9 +105,8 @@ class Prediction:
             for position, target in enumerate(model.targets):
                 values = self.values[:, position]
                 add(f"{target}_predicted", values)
-                if self.radius is not None:
-                    add(f"{target}_lower", values - self.radius[:, position])
-                    add(f"{target}_upper", values + self.radius[:, position])
+                for end, bound in zip(("lower", "upper"), self.bounds or (), strict=False):
+                    add(f"{target}_{end}", bound[:, position])
         add("warnings", *self._warning_column())
         return Table(tuple(columns))
 

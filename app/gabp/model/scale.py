@@ -4,15 +4,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 from pydantic import model_validator
 
-from gabp.core.arrays import Floats, Mask
-from gabp.core.parallel import slices
+from gabp.core.arrays import Mask
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
-
-BLOCK_CELLS = 100_000  # of an intermediate array, which then stays in the cache
 
 
 class Scale(Part):
@@ -34,7 +30,7 @@ class Scale(Part):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        arrays = [getattr(self, name) for name in type(self).model_fields]
+        arrays = [value for _, value in self if isinstance(value, np.ndarray)]
         require(self.scale.ndim == 1, "a scale must be a list")
         require(
             all(array.shape == self.scale.shape for array in arrays), "the lists of a scale differ in length"
@@ -78,20 +74,3 @@ class Scale(Part):
 
     def _clip(self, values: Value, to: Language) -> Value:
         return to.apply("clip", values, to.constant("low", self.low), to.constant("high", self.high))
-
-
-class Encoding(Scale):
-    """A network's inputs: entry j scales feature[source[j]]."""
-
-    source: Array
-
-    def scaled(self, features: Value, to: Language = NUMPY) -> Value:
-        return self.apply(to.columns(features, "source", self.source), features, to)
-
-    def encode(self, features: Floats, dtype: DTypeLike = np.float64) -> Floats:
-        """(rows, entries + 1), with the last column of ones that the core expects."""
-        inputs = np.empty((len(features), len(self.source) + 1), dtype)
-        inputs[:, -1] = 1
-        for rows in slices(len(features), BLOCK_CELLS // inputs.shape[1]):
-            inputs[rows, :-1] = self.scaled(features[rows])
-        return inputs

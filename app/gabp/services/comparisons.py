@@ -31,6 +31,9 @@ def submit_comparison(service: Service, request: ComparisonSubmission, key: str 
         runs = [
             job_values(request.dataset_id, run.plan, arm=run.arm, repeat=run.repeat) for run in planned.runs
         ]
+        ids = {(run["arm"], run["repeat"]): run["id"] for run in runs}
+        for values, run in zip(runs, planned.runs, strict=True):
+            values["follows"] = ids.get((run.follows, run.repeat))
         spec, limit = planned.spec, service.settings.max_queued_jobs
         with service.database.exclusive() as connection:
             id = stored.add_comparison(connection, request.dataset_id, spec, runs, once, limit)
@@ -73,20 +76,20 @@ def delete_comparison(service: Service, id: str) -> None:
         stored.delete_comparison(connection, id)
 
 
-def _status(counts: Counter[str]) -> Status:
+def _status(counts: Counter[str], cancelled: bool) -> Status:
     if counts["queued"] == counts.total():
         return "queued"
     if counts["queued"] or counts["running"]:
         return "running"
-    if counts["cancelled"]:
+    if cancelled or counts["cancelled"] == counts.total():
         return "cancelled"
-    return "succeeded" if counts["succeeded"] else "failed"  # The results note any runs that failed.
+    return "succeeded" if counts["succeeded"] else "failed"  # The results note any runs that did not.
 
 
 def _described(record: Record, counts: Counter[str]) -> Record:
     finished = counts.total() - counts["queued"] - counts["running"]
     progress = {"jobs": counts.total(), "finished": finished, "fraction": finished / max(counts.total(), 1)}
-    return {**record, "status": _status(counts), "progress": progress}
+    return {**record, "status": _status(counts, record["cancelled"]), "progress": progress}
 
 
 def _summarise(service: Service, record: Record, runs: list[Record]) -> ComparisonResults:

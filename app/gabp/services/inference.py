@@ -89,7 +89,7 @@ def _outputs(model: Model) -> list[TensorMetadata]:
             TensorMetadata(name=target, datatype="FP64" if model.numeric_classes else "BYTES", shape=[-1]),
             TensorMetadata(name=f"{target}_probabilities", datatype="FP64", shape=[-1, len(model.classes)]),
         ]
-    has_bounds = model.radius is not None and model.series is None
+    has_bounds = model.intervals and model.series is None
     suffixes = ("", "_lower", "_upper") if has_bounds else ("",)
     return [
         TensorMetadata(name=target + suffix, datatype="FP64", shape=[-1])
@@ -100,8 +100,8 @@ def _outputs(model: Model) -> list[TensorMetadata]:
 
 def _output_data(prediction: Prediction) -> list[list[Any]]:
     """In the order of `_outputs`."""
-    model, values, radius = prediction.model, prediction.values, prediction.radius
+    model, values = prediction.model, prediction.values
     if model.classes:
         return [[row[model.targets[0]] for row in prediction.predictions], values.ravel().tolist()]
-    parts = [values] if radius is None or model.series else [values, values - radius, values + radius]
+    parts = [values] if model.series else [values, *(prediction.bounds or ())]
     return [column.tolist() for part in parts for column in part.T]

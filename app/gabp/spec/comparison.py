@@ -14,7 +14,7 @@ MAX_REPEATS = 100
 DEFAULT_REPEATS = 10
 DEFAULT_METHODS = (DEFAULT_METHOD, "ga-bp")
 
-Design = Literal["resampled", "cross_validated", "fixed_rows", "forecast"]
+Design = Literal["resampled", "cross_validated", "fixed_rows", "later_rows", "forecast"]
 
 
 class Contender(Settings):
@@ -44,7 +44,10 @@ class ComparisonRequest(Question):
     overrides: dict[str, Any] = Field(
         {}, description="Each section goes to every method that has it: weight_search does not reach bp."
     )
-    controls: bool = Field(True, description="Add plain BP, and BP restarted to the cost of each GA.")
+    controls: bool = Field(
+        True,
+        description="Add plain BP, BP restarted to the cost of each search, and auto without its search.",
+    )
     level: float = Field(
         0.05, ge=0.001, le=0.2, description="The accepted chance that any difference is wrongly called real."
     )
@@ -62,7 +65,8 @@ class Arm(Settings):
     settings: MethodSpec
     seed_offset: Seed = 0
     against: Annotated[
-        tuple[str, ...], Field(description="For a GA: the labels of plain BP and of BP at an equal cost.")
+        tuple[str, ...],
+        Field(description="For a search: plain BP and BP at its cost; or auto's starting recipes."),
     ] = ()
 
 

@@ -16,17 +16,19 @@ MAX_CLASSES = 200
 MIN_TRAINING_ROWS = 3
 DEFAULT_TEST_FRACTION = 0.2
 CROSS_VALIDATE_BELOW_ROWS = 50
-DEFAULT_FOLDS = 5
+DEFAULT_INTERVAL_LEVEL = 0.9
+BALANCED = "balanced"
 DEFAULT_HORIZON = 5
 DEFAULT_WINDOW = 12
 
 Task = Literal["regression", "classification", "forecast"]
+SplitBy = Literal["rows", "inputs", "group", "time"]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 
 
 class Split(Settings):
-    """Which rows measure the error. Set one at most. By default a fifth of the rows is held out, and
-    a table under 50 rows is cross-validated."""
+    """Which rows measure the error. Set one of the first five at most. By default a fifth of the rows is
+    held out, and a table under 50 rows is cross-validated."""
 
     test_fraction: float | None = Field(
         None, ge=0, le=0.9, description="Share of the rows to hold out; 0 trains on every row."
@@ -40,9 +42,21 @@ class Split(Settings):
         None, ge=2, le=50, description="Cross-validate the whole method, then fit the model on all rows."
     )
 
+    by: SplitBy | None = Field(
+        None,
+        description="What stays on one side: single rows, rows with the same inputs, the rows of a group, "
+        "or the latest rows in time. By default it follows from the table.",
+    )
+    also_by: SplitBy | None = Field(None, description="Measure the error this way too. The larger one leads.")
+
     @property
     def given(self) -> list[str]:
-        return [name for name, value in self if value is not None]
+        return [name for name, value in self if value is not None and name not in ("by", "also_by")]
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether gabp chooses the test rows."""
+        return bool(self.test_fraction or self.folds)
 
     @model_validator(mode="after")
     def _at_most_one(self) -> Self:
@@ -65,12 +79,27 @@ class Question(Settings):
     task: Task | None = Field(None, description="Inferred from the table if left out.")
     split: Split = Split()
     seed: Seed | None = Field(None, description="Drives everything random. Drawn and recorded if left out.")
-    time_column: str | None = Field(None, description="Forecasts: the column that orders the rows.")
+    time_column: str | None = Field(None, description="The column that orders the rows.")
+    group: str | None = Field(
+        None,
+        description="A column that names a specimen, machine or patient, whose rows stay together in every "
+        "split.",
+    )
+    weights: str | None = Field(
+        None,
+        description="A column of weights for the training rows, or 'balanced' to weigh all classes alike.",
+    )
     window: int | None = Field(None, ge=1, le=MAX_WINDOW, description="Forecasts: past values to look at.")
     horizon: int | None = Field(
         None, ge=1, le=MAX_HORIZON, description="Forecasts: steps ahead to backtest and give intervals for."
     )
-    intervals: bool = Field(True, description="Calibrate 90 % prediction intervals, at some extra training.")
+    intervals: bool = Field(True, description="Calibrate prediction intervals, at some extra training.")
+    interval_level: float = Field(
+        DEFAULT_INTERVAL_LEVEL,
+        gt=0,
+        lt=1,
+        description="The share of new values that their intervals should hold.",
+    )
 
 
 class JobRequest(Question):
@@ -90,8 +119,11 @@ class JobSpec(Settings):
     split: Split
     seed: Seed
     time_column: str | None
+    group: str | None = None
+    weights: str | None = None
     window: int | None
     horizon: int | None
     intervals: bool
+    interval_level: float = DEFAULT_INTERVAL_LEVEL
     method: str
     settings: MethodSpec = Field(alias="overrides")

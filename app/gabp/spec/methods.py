@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -46,10 +46,13 @@ class NetworkMethod(Settings):
     restarts: int = Field(
         1, ge=1, le=10_000, description="Train from this many random starts; keep the best."
     )
+    restart_work: float | None = Field(
+        None, gt=0, description="End the restarts once they have taken this many multiply-adds."
+    )
 
     @property
     def searches(self) -> bool:
-        return bool(self.weight_search or self.hyper_search)
+        return any(search and search.generations for search in (self.weight_search, self.hyper_search))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -97,7 +100,10 @@ class EnsembleMethod(Settings):
     hyper_search: RecipeSearch = RecipeSearch()
     network: PinnedNetwork = PinnedNetwork()
     trainer: PinnedTrainer = PinnedTrainer()
-    searches: ClassVar[bool] = True
+
+    @property
+    def searches(self) -> bool:
+        return self.hyper_search.generations != 0
 
 
 MethodSpec = Annotated[NetworkMethod | EnsembleMethod, Field(discriminator="kind")]

@@ -52,6 +52,8 @@ def save_results(connection: Connection, id: str, results: BaseModel) -> None:
 
 
 def cancel_comparison(connection: Connection, id: str) -> None:
+    if count_runs(connection, [id])[id].keys() & UNFINISHED:
+        connection.execute(update(comparisons).where(comparisons.c.id == id).values(cancelled=True))
     cancel_jobs(connection, jobs.c.comparison_id == id)
 
 

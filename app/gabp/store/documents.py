@@ -16,12 +16,19 @@ def _name_optimisers(settings: Document) -> Document:
     return settings | {name: {"kind": "ga", **settings[name]} for name in searches if settings[name]}
 
 
+def _name_split(spec: Document) -> Document:
+    """Version 1 drew single rows."""
+    return spec | {"split": spec["split"] | {"by": "time" if spec["task"] == "forecast" else "rows"}}
+
+
 def _job_spec_2(spec: Document) -> Document:
-    return spec | {"overrides": _name_optimisers(spec["overrides"])}
+    return _name_split(spec) | {"overrides": _name_optimisers(spec["overrides"])}
 
 
 def _comparison_spec_2(spec: Document) -> Document:
-    return spec | {"arms": [arm | {"settings": _name_optimisers(arm["settings"])} for arm in spec["arms"]]}
+    return _name_split(spec) | {
+        "arms": [arm | {"settings": _name_optimisers(arm["settings"])} for arm in spec["arms"]]
+    }
 
 
 JOB_SPEC = Format(Message("spec"), _job_spec_2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
 
 from gabp.learning.progress.monitor import Checkpoint
 from gabp.logs import log
@@ -12,7 +12,7 @@ from gabp.messages.message import Message
 from gabp.store.blobs import delete_blobs, write_blob
 from gabp.store.database import Database, now
 from gabp.store.records import Record
-from gabp.store.schema import jobs
+from gabp.store.schema import UNFINISHED, jobs
 
 MAX_CRASHES = 3
 CRASHED = Message(
@@ -22,7 +22,14 @@ CRASHED = Message(
 )
 
 # Single jobs have turn 0, so they pass the jobs of a comparison; comparisons take turns with each other.
-_NEXT = select(jobs.c.number).where(jobs.c.status == "queued").order_by(jobs.c.turn, jobs.c.number).limit(1)
+_FOLLOWED = jobs.alias("followed")
+_WAITS = exists().where(_FOLLOWED.c.id == jobs.c.follows, _FOLLOWED.c.status.in_(UNFINISHED))
+_NEXT = (
+    select(jobs.c.number)
+    .where(jobs.c.status == "queued", ~_WAITS)
+    .order_by(jobs.c.turn, jobs.c.number)
+    .limit(1)
+)
 
 
 class LeaseLostError(Exception):

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 from gabp.store.documents import COMPARISON_SPEC, JOB_SPEC, REPORT, SUMMARY, Messages, Versioned
@@ -91,6 +92,7 @@ comparisons = _resource(
     _reference("dataset_id", "datasets", "SET NULL"),
     Column("spec", Versioned(COMPARISON_SPEC), nullable=False),
     Column("results", Versioned(REPORT)),
+    Column("cancelled", Boolean, nullable=False, server_default=false()),
 )
 
 models = _resource(
@@ -119,6 +121,7 @@ jobs = _resource(
     Column("arm", UserText),
     Column("repeat", Integer),
     Column("turn", Integer, nullable=False),  # Its place within a comparison, from 1; 0 for a single job.
+    Column("follows", UserText),  # The job whose measured work it is given, and which it waits for.
     Column("worker", UserText),
     Column("token", Integer, nullable=False),  # Raised by each claim. Every later write checks it.
     Column("lease_until", Double),

@@ -75,7 +75,7 @@ def extract_table(
             )
         )
         table = table.take(slice(-1))
-    return replace(table, notes=(*notes, *table.notes))
+    return replace(options.with_declared(table), notes=(*notes, *table.notes))
 
 
 def _samples_are_columns(grid: Grid, expected: Mapping[str, ColumnType] | None) -> bool:

@@ -1,13 +1,14 @@
 """What a user can tell the reader, and how much it will read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from gabp.errors import TooLargeError, unknown
 from gabp.messages.message import Message
-from gabp.tables.table import ColumnType, match_name
+from gabp.tables.table import ColumnType, Table, match_name
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -54,6 +55,13 @@ class ReadOptions(BaseModel):
             elif name in self.types:
                 raise unknown("column", name, names, "types")
         return settled
+
+    def with_declared(self, table: Table) -> Table:
+        """With the columns marked whose type the user set."""
+        names = {match_name(name, table.names) for name in self.types}
+        return replace(
+            table, columns=tuple(replace(one, declared=one.name in names) for one in table.columns)
+        )
 
 
 class ReadLimits(BaseModel):

@@ -77,7 +77,7 @@ def read_table_pair(
     table = join_tables(first, second)
     options.settled_types(table.names, None)  # refuses a name that neither file has
     limits.check_shape(table.rows, len(table.columns))
-    return table
+    return options.with_declared(table)
 
 
 class _PartOptions(ReadOptions):

@@ -94,7 +94,7 @@ def table_from_values(
         table = type_columns(grid, rows, dict(enumerate(written)), options, wanted, bool(expected))
         typed |= zip(written, table.columns, strict=True)
         notes += table.notes
-    return Table(tuple(typed[name] for name in names), tuple(notes))
+    return options.with_declared(Table(tuple(typed[name] for name in names), tuple(notes)))
 
 
 def _plain_numbers(values: Values) -> NDArray[np.float64] | None:

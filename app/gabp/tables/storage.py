@@ -14,7 +14,7 @@ from gabp.messages.message import Message, restored, stored
 from gabp.tables.table import Column, Table
 
 MAGIC = b"GABPTBL\n"
-FORMAT = Format(Message("stored table"), unchanged)  # 2: notes are messages
+FORMAT = Format(Message("stored table"), unchanged)  # 2: notes are messages, and a column says more
 ALIGNMENT = 8
 HEADER_START = len(MAGIC) + 8
 DTYPES = {"number": "<f8", "date": "<M8[ms]", "text": "<i4"}
@@ -22,7 +22,8 @@ DTYPES = {"number": "<f8", "date": "<M8[ms]", "text": "<i4"}
 
 def table_to_bytes(table: Table) -> bytes:
     columns = [
-        {"name": column.name, "type": column.type, "labels": column.labels} for column in table.columns
+        {"name": column.name, "type": column.type, "labels": column.labels, "declared": column.declared}
+        for column in table.columns
     ]
     described = FORMAT.stamped({"rows": table.rows, "columns": columns, "notes": stored(table.notes)})
     header = json.dumps(described).encode()
@@ -44,7 +45,15 @@ def table_from_bytes(data: bytes) -> Table:
         for column in header["columns"]:
             values = np.frombuffer(data, DTYPES[column["type"]], header["rows"], offset)
             offset += values.nbytes + -values.nbytes % ALIGNMENT
-            columns.append(Column(column["name"], column["type"], values, tuple(column["labels"])))
+            columns.append(
+                Column(
+                    column["name"],
+                    column["type"],
+                    values,
+                    tuple(column["labels"]),
+                    column.get("declared", False),
+                )
+            )
         return Table(tuple(columns), tuple(restored(header["notes"])))
     except InvalidInputError:
         raise

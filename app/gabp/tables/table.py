@@ -63,6 +63,7 @@ class Column:
     type: ColumnType
     values: NDArray[Any]
     labels: tuple[str, ...] = ()
+    declared: bool = False  # the user set its type
 
     @property
     def gaps(self) -> NDArray[np.bool_]:

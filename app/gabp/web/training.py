@@ -17,7 +17,7 @@ from gabp.services.schemas.datasets import Dataset
 from gabp.services.schemas.jobs import JobSubmission
 from gabp.spec.base import parse
 from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonSpec
-from gabp.spec.job import JobSpec, Question
+from gabp.spec.job import BALANCED, JobSpec, Question
 from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod
 from gabp.spec.overrides import resolve
 from gabp.store.records import Paging
@@ -79,6 +79,11 @@ class _Question:
             request["inputs"] = self.own_inputs
         if form["task"] in ("", "forecast"):
             request |= form.named("time_column", self.names) | request_from(self.series, form)
+        if form["task"] != "forecast":
+            request |= form.named("group", self.names) | form.named("weights", [*self.names, BALANCED])
+            if time := form.chosen("row_time", self.names):
+                text = next(one.type for one in self.dataset.columns if one.name == targets[0]) == "text"
+                request |= {"time_column": time[0], "task": "classification" if text else "regression"}
         return request | more | request_from([*self.task, *self.split, *settings], form)
 
 
@@ -95,7 +100,14 @@ def _question(visit: Visit, id: str) -> _Question:
 
 def _same_question(spec: JobSpec, names: list[str]) -> FormData:
     """With the job's seed and split, so that the next model is measured on the same rows."""
-    columns = {"target": spec.target, "inputs": spec.inputs, "time_column": (spec.time_column,)}
+    time, names = "time_column" if spec.task == "forecast" else "row_time", [*names, BALANCED]
+    columns = {
+        "target": spec.target,
+        "inputs": spec.inputs,
+        time: [spec.time_column],
+        "group": [spec.group],
+        "weights": [spec.weights],
+    }
     chosen = [(role, names.index(one)) for role, given in columns.items() for one in given if one in names]
     split = [(f"split.{name}", value) for name, value in spec.split.model_dump(mode="json").items()]
     settings = spec.model_dump(include={"task", "method", "seed", "horizon"}).items()
@@ -108,7 +120,10 @@ def train(visit: CurrentVisit, id: str, like: str | None = None) -> Response:
     if like:
         form.posted = _same_question(get_job(visit.service, like).spec, question.names)
     method = form["method"] if form["method"] in METHODS else DEFAULT_METHOD
-    general, overrides = fields_of(Question, form, "seed", "intervals"), method_fields(method, form)
+    general, overrides = (
+        fields_of(Question, form, "seed", "intervals", "interval_level"),
+        method_fields(method, form),
+    )
     request = question.request([*general, *overrides], method=method)
     spec: JobSpec | None = None
     notes: Sequence[str] = ()

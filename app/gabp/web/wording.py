@@ -7,6 +7,7 @@ from typing import Any
 from gabp.charts.markup import pretty_json
 from gabp.messages.language import Words
 from gabp.messages.message import Message
+from gabp.messages.terms import SPLITS
 from gabp.model.content import InputSummary, ModelSummary
 
 NO_SUCH_PAGE = Message("There is no page at this address.")
@@ -52,6 +53,8 @@ SETTINGS = {
     "kind": Message("Type"),
     "stop": Message("Early stop"),
     "last": Message("Last rows"),
+    "by": Message("Divide"),
+    "also_by": Message("And also"),
     "log": Message("Logarithmic"),
     "gray": Message("Gray code"),
     "test_dataset_id": Message("Test dataset"),
@@ -67,6 +70,7 @@ SETTINGS = {
 }
 # Values that are shown in words. Any other is shown as the API spells it.
 CHOICES = {
+    **SPLITS,
     "true": Message("Yes"),
     "false": Message("No"),
     "null": Message("None"),

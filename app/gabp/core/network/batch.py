@@ -1,8 +1,6 @@
 """Scaled rows, ready for a network."""
 
-from dataclasses import dataclass
-
-from numpy.typing import DTypeLike
+from dataclasses import dataclass, replace
 
 from gabp.core.arrays import Floats, Indices
 
@@ -12,20 +10,23 @@ class Batch:
     inputs: Floats  # (rows, inputs + 1): a last column of ones lets the first product add the biases
     targets: Floats  # (rows, outputs)
     rows: Indices | None = None  # (members, count) where each member has its own rows, as folds do
+    importance: Floats | None = None  # (rows, 1): each row's weight in the loss; their mean is 1
 
     @property
     def count(self) -> int:
         return len(self.inputs) if self.rows is None else self.rows.shape[1]
 
     def of(self, members: Indices | slice) -> "Batch":
-        return self if self.rows is None else Batch(self.inputs, self.targets, self.rows[members])
+        return self if self.rows is None else replace(self, rows=self.rows[members])
 
-    def block(self, rows: slice) -> tuple[Floats, Floats]:
-        """Inputs (..., inputs + 1, rows) and targets (..., outputs, rows); `rows` adds a member axis."""
-        if self.rows is None:
-            return self.inputs[rows].T, self.targets[rows].T
-        chosen = self.rows[:, rows]
-        return self.inputs.take(chosen, axis=0).mT, self.targets.take(chosen, axis=0).mT
+    def block(self, rows: slice) -> tuple[Floats, Floats, Floats | None]:
+        """Inputs, targets and importance as (..., columns, rows); `rows` adds a member axis."""
 
-    def astype(self, dtype: DTypeLike) -> "Batch":
-        return Batch(self.inputs.astype(dtype, copy=False), self.targets.astype(dtype, copy=False), self.rows)
+        def part(values: Floats) -> Floats:
+            return values[rows].T if self.rows is None else values.take(self.rows[:, rows], axis=0).mT
+
+        return (
+            part(self.inputs),
+            part(self.targets),
+            None if self.importance is None else part(self.importance),
+        )

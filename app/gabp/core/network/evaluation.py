@@ -45,7 +45,7 @@ def outputs(shape: Shape, weights: Floats, samples: Batch) -> Floats:
 
     def fill(block: tuple[slice, slice]) -> None:
         members, rows = block
-        inputs, _ = samples.of(members).block(rows)
+        inputs, *_ = samples.of(members).block(rows)
         result[members, rows] = forward(shape, [layer[members] for layer in layers], inputs)[0][-1].mT
 
     spread(fill, _blocks(shape, weights, samples.count), len(weights) * forward_work(shape, samples.count))
@@ -57,9 +57,9 @@ def total_errors(shape: Shape, weights: Floats, samples: Batch) -> Floats:
 
     def error(block: tuple[slice, slice]) -> Floats:
         members, rows = block
-        inputs, targets = samples.of(members).block(rows)
+        inputs, targets, importance = samples.of(members).block(rows)
         signals, _ = forward(shape, [layer[members] for layer in layers], inputs)
-        return total_error(shape, signals[-1], targets)
+        return total_error(shape, signals[-1], targets, importance)
 
     blocks = _blocks(shape, weights, samples.count)
     parts = spread(error, blocks, len(weights) * forward_work(shape, samples.count))
@@ -78,13 +78,13 @@ def errors_and_gradients(shape: Shape, weights: Floats, samples: Batch) -> tuple
 
     def differentiate(block: tuple[slice, slice]) -> tuple[Floats, Floats]:
         members, rows = block
-        inputs, targets = samples.of(members).block(rows)
+        inputs, targets, importance = samples.of(members).block(rows)
         own = [layer[members] for layer in layers]
         signals, activations = forward(shape, own, inputs)
-        deltas = backward(shape, own, activations, output_delta(shape, signals[-1], targets))
+        deltas = backward(shape, own, activations, output_delta(shape, signals[-1], targets, importance))
         gradient = np.empty_like(weights[members])
         gather_gradient(signals, deltas, shape.layers(gradient))
-        return total_error(shape, signals[-1], targets), gradient
+        return total_error(shape, signals[-1], targets, importance), gradient
 
     blocks = _blocks(shape, weights, samples.count, copies=2)
     if len(blocks) == 1:

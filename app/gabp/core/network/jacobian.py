@@ -75,7 +75,9 @@ class Jacobian:
         return product
 
 
-def linearise(shape: Shape, weights: Floats, inputs: Floats, targets: Floats) -> Jacobian:
+def linearise(
+    shape: Shape, weights: Floats, inputs: Floats, targets: Floats, importance: Floats | None = None
+) -> Jacobian:
     layers = shape.layers(weights)
     signals, _ = forward(shape, layers, inputs)
     outputs = signals.pop()
@@ -90,6 +92,9 @@ def linearise(shape: Shape, weights: Floats, inputs: Floats, targets: Floats) ->
     else:
         slope = ACTIVATIONS[shape.output_activation].slope
         seed = identity * (slope(outputs) if slope else np.ones_like(outputs))[:, None]
+    if importance is not None:
+        residuals *= np.sqrt(importance)
+        seed = seed * np.sqrt(importance)[..., None, :, :]
     if width > 1:
         signals = [np.tile(signal, width) for signal in signals]
     deltas = backward(shape, layers, signals[1:], seed.reshape(members, width, -1))

@@ -41,13 +41,14 @@ def forward(
     return signals, activations
 
 
-def total_error(shape: Shape, outputs: Floats, targets: Floats) -> Floats:
+def total_error(shape: Shape, outputs: Floats, targets: Floats, importance: Floats | None = None) -> Floats:
     """Each member's sum of squared errors, or twice its cross-entropy: both have the slope 2(y - t)."""
     if shape.output_activation == "softmax":
         surprise = np.log(np.maximum(outputs, SMALLEST_PROBABILITY))
-        surprise *= targets
+        surprise *= targets if importance is None else targets * importance
         return np.asarray(-2 * surprise.sum(axis=(1, 2)))
-    errors = (outputs - targets).reshape(len(outputs), -1)
+    errors = outputs - targets if importance is None else (outputs - targets) * np.sqrt(importance)
+    errors = errors.reshape(len(outputs), -1)
     return np.asarray(np.vecdot(errors, errors))
 
 
@@ -56,9 +57,9 @@ def loss_divisor(shape: Shape, rows: int) -> int:
     return rows * (2 if shape.output_activation == "softmax" else shape.outputs)
 
 
-def output_delta(shape: Shape, outputs: Floats, targets: Floats) -> Floats:
+def output_delta(shape: Shape, outputs: Floats, targets: Floats, importance: Floats | None = None) -> Floats:
     """The slope of half the total error with respect to the last layer's net input."""
-    delta: Floats = outputs - targets
+    delta: Floats = outputs - targets if importance is None else (outputs - targets) * importance
     if slope := ACTIVATIONS[shape.output_activation].slope:
         delta *= slope(outputs)
     return delta

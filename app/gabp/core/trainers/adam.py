@@ -1,6 +1,6 @@
 """Mini-batch AdamW (Loshchilov and Hutter) with warm-up, linear decay and dropout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import ClassVar
 
@@ -71,7 +71,7 @@ class Adam:
     def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
         rng, members = stream.generator(epoch), len(at.weights)
         rows = np.tile(np.arange(samples.count), (members, 1)) if samples.rows is None else samples.rows
-        shuffled = Batch(samples.inputs, samples.targets, rng.permuted(rows, axis=1))
+        shuffled = replace(samples, rows=rng.permuted(rows, axis=1))
         # `first` and `second` are Adam's moments without their factors (1 - decay), which go into the rate.
         weights, first, second = at.weights.copy(), at.memory["first"].copy(), at.memory["second"].copy()
         gradient, error = np.empty_like(weights), np.zeros(members)
@@ -80,11 +80,11 @@ class Adam:
         steps = self.epochs * len(batches)
         for done, batch in enumerate(batches, epoch * len(batches)):
             check_interrupt()
-            inputs, targets = shuffled.block(batch)
+            inputs, targets, importance = shuffled.block(batch)
             masks = self._masks(shape, members, batch.stop - batch.start, rng)
             signals, activations = forward(shape, layers, inputs, masks)
-            error += total_error(shape, signals[-1], targets)
-            delta = output_delta(shape, signals[-1], targets)
+            error += total_error(shape, signals[-1], targets, importance)
+            delta = output_delta(shape, signals[-1], targets, importance)
             delta *= 2 / loss_divisor(shape, batch.stop - batch.start)
             gather_gradient(signals, backward(shape, layers, activations, delta, masks), gradient_layers)
 

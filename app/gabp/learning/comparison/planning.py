@@ -1,6 +1,5 @@
 """From a comparison request to its jobs. Each arm is planned once; its repeats differ only in their seed."""
 
-import math
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -8,20 +7,17 @@ from typing import Any, get_args
 
 from gabp.errors import InvalidInputError, unknown
 from gabp.learning.data.partition import partition_rows
-from gabp.learning.evaluation.report import Baseline
+from gabp.learning.evaluation.report import Baseline, Report
 from gabp.learning.plan import Plan, plan
 from gabp.messages.message import Message, listed
 from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
-from gabp.spec.methods import METHODS
+from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
 from gabp.spec.overrides import merge_overrides, resolve
 from gabp.tables.table import Table
 
 PLAIN = "bp"  # the method of the controls
-MOST_RESTARTS = 10_000
-RESTARTS_AT_UNKNOWN_COST = 10
-# GAs whose costs are this close share one restarted control.
-SHARED_COST_RATIO = 1.25
+MOST_RESTARTS = 2000
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,7 @@ class Run:
     arm: str
     repeat: int
     plan: Plan
+    follows: str | None = None  # the arm whose measured work, in the same repeat, this one is given
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def _sections(method: str) -> set[str]:
     """The shared overrides that reach a method. A search that it lacks would make it another method."""
     settings = resolve(method)
     sections = {name for name, value in settings if value is not None}
-    return sections - {"kind", "restarts"}
+    return sections - {"kind", "restarts", "restart_work"}
 
 
 def _shared_overrides(request: ComparisonRequest, methods: Collection[str]) -> dict[str, Any]:
@@ -100,20 +97,23 @@ class _Planner:
         overrides = merge_overrides(merge_overrides({}, shared), contender.overrides)
         job = JobRequest(**self.question, method=contender.method, overrides=overrides)
         try:
-            return plan(self.table, job, self.test_table)
+            planned = plan(self.table, job, self.test_table)
         except InvalidInputError as error:
             if (error.field or "").startswith("overrides"):
                 raise InvalidInputError(
                     Message("For {label!r}: {reason}", label=label, reason=error.message), error.field
                 ) from None
             raise
+        # Which of two errors leads could differ between the arms, whose rows would then not pair.
+        split = planned.spec.split.model_copy(update={"also_by": None})
+        return replace(planned, spec=planned.spec.model_copy(update={"split": split}))
 
     def seeded(self, planned: Plan, seed: int, offset: int) -> Plan:
         spec = planned.spec.model_copy(update={"seed": seed % (MAX_SEED + 1)})
         if offset and _design(spec) == "resampled":
             # The seed draws the split too, so the rows that the other arms test on are written out.
             partition = partition_rows(self.table, spec)
-            split = Split(test_rows=tuple(partition.source_rows[partition.test].tolist()))
+            split = Split(test_rows=tuple(partition.source_rows[partition.test].tolist()), by=spec.split.by)
             spec = spec.model_copy(update={"split": split})
         return replace(planned, spec=spec.model_copy(update={"seed": (seed + offset) % (MAX_SEED + 1)}))
 
@@ -121,6 +121,8 @@ class _Planner:
 def _design(spec: JobSpec) -> Design:
     if spec.task == "forecast":
         return "forecast"
+    if spec.split.by == "time" and spec.split.is_drawn:
+        return "later_rows"
     if spec.split.folds:
         return "cross_validated"
     return "resampled" if spec.split.test_fraction else "fixed_rows"
@@ -130,31 +132,34 @@ def _is_plain(contender: Contender) -> bool:
     return not (contender.overrides or resolve(contender.method).searches)
 
 
-def _equal_cost_restarts(plans: Mapping[str, Plan], plain: Plan) -> dict[str, int]:
-    """For each GA, the restarts of plain BP that are expected to cost at least as much."""
-    needed = {
-        label: min(max(math.ceil(one.work / plain.work), 2), MOST_RESTARTS)
-        if one.work and plain.work
-        else RESTARTS_AT_UNKNOWN_COST
-        for label, one in plans.items()
-        if one.spec.settings.searches
-    }
-    restarts: dict[str, int] = {}
-    for label, count in sorted(needed.items(), key=lambda item: -item[1]):
-        restarts[label] = min((n for n in restarts.values() if n <= SHARED_COST_RATIO * count), default=count)
-    return restarts
-
-
 def _add_controls(planner: _Planner, plans: dict[str, Plan], plain: str | None) -> dict[str, tuple[str, ...]]:
-    """Adds plain and restarted BP to `plans`, and says which of them each GA is judged against."""
+    """Adds the controls to `plans`, and says which of them each search is judged against."""
+    against: dict[str, tuple[str, ...]] = {}
     if plain is None:
         plain = _free_label(PLAIN, plans)
         plans[plain] = planner.plan(plain, Contender(method=PLAIN))
-    restarts, labels = _equal_cost_restarts(plans, plans[plain]), {}
-    for count in sorted(set(restarts.values())):
-        labels[count] = label = _free_label(f"{PLAIN} x{count}", plans)
-        plans[label] = planner.plan(label, Contender(method=PLAIN, overrides={"restarts": count}))
-    return {label: (plain, labels[count]) for label, count in restarts.items()}
+    for label, one in [(label, one) for label, one in plans.items() if one.spec.settings.searches]:
+        settings = one.spec.settings
+        if isinstance(settings, EnsembleMethod):
+            control = _free_label(f"{label} (0)", plans)
+            unsearched = settings.model_copy(
+                update={"hyper_search": settings.hyper_search.model_copy(update={"generations": 0})}
+            )
+            plans[control] = replace(one, spec=one.spec.model_copy(update={"settings": unsearched}))
+            against[label] = (control,)
+        else:
+            # Until the search has run, and if it fails, its expected cost stands in.
+            restarts = {"restarts": MOST_RESTARTS, "restart_work": one.work or 1.0}
+            control = _free_label(f"{PLAIN} ~ {label}", plans)
+            plans[control] = planner.plan(control, Contender(method=PLAIN, overrides=restarts))
+            against[label] = (plain, control)
+    return against
+
+
+def at_the_cost_of(spec: JobSpec, search: Report) -> JobSpec:
+    """A restarted control, given what its search was measured to spend on one fit."""
+    settings = spec.settings.model_copy(update={"restart_work": search.work / search.fits})
+    return spec.model_copy(update={"settings": settings})
 
 
 def plan_comparison(
@@ -177,7 +182,11 @@ def plan_comparison(
     if request.controls:
         against = _add_controls(planner, plans, plain)
     else:
-        against = {label: (plain,) for label, one in plans.items() if plain and one.spec.settings.searches}
+        against = {
+            label: (plain,)
+            for label, one in plans.items()
+            if plain and isinstance(one.spec.settings, NetworkMethod) and one.spec.settings.searches
+        }
     arms = tuple(
         Arm(
             label=label,
@@ -204,8 +213,14 @@ def plan_comparison(
         notes=first.notes,
     )
     # Repeat by repeat, so that the runs finished at any time are paired.
+    follows = {controls[1]: label for label, controls in against.items() if len(controls) > 1}
     runs = tuple(
-        Run(arm.label, repeat, planner.seeded(plans[arm.label], seed + repeat, arm.seed_offset))
+        Run(
+            arm.label,
+            repeat,
+            planner.seeded(plans[arm.label], seed + repeat, arm.seed_offset),
+            follows.get(arm.label),
+        )
         for repeat in range(request.repeats)
         for arm in arms
     )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from gabp.messages.fields import Text
 from gabp.spec.comparison import Design
 
-Metric = Literal["rmse", "error_rate"]
+Metric = Literal["rmse", "error_rate", "balanced_error_rate"]
 PairCode = Literal["better", "worse", "no_real_difference", "untested"]
 GaCode = Literal["ga_won", "ga_won_at_a_cost", "ga_lost", "no_real_difference", "untested"]
 VerdictCode = Literal["one_best", "several_best", "baseline_best", "no_real_difference", "untested"]
@@ -28,7 +28,7 @@ class ArmResult(BaseModel):
     label: str
     method: str | None = Field(description="Null for a baseline.")
     role: Literal["method", "control", "baseline"]
-    restarts: int | None = Field(description="For BP from several random starts: how many.")
+    restarts: int | None = Field(description="For BP from several random starts: how many, on average.")
     values: list[float | None] = Field(description="Each repeat's test error; null where the run failed.")
     mean: float | None
     spread: float | None = Field(description="Standard deviation over the repeats.")
@@ -58,7 +58,7 @@ class PairResult(BaseModel):
     p_value: float | None = Field(None, description="Two-sided, for this pair alone.")
     p_adjusted: float | None = Field(None, description="Holm's, over all pairs. The code follows from it.")
     repeats: Tally = Field(Tally(), description="Repeats in which `arm` had the lower, same, higher error.")
-    rows: Tally = Field(Tally(), description="The same for each test row of each repeat.")
+    rows: Tally = Field(Tally(), description="The same for each test row, or group, of each repeat.")
     text: Text = ""
 
 
@@ -67,7 +67,7 @@ class GaVerdict(BaseModel):
 
     arm: str
     code: GaCode
-    against: list[str] = Field(description="Plain BP and, if it ran, BP at an equal cost.")
+    against: list[str] = Field(description="Plain BP and BP at an equal cost; or auto's starting recipes.")
     cost_ratios: list[float | None] = Field(description="Its measured work over that of each of them.")
     text: Text
 

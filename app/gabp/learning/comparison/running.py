@@ -5,9 +5,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -15,9 +16,10 @@ import numpy as np
 
 from gabp.core.parallel import available_cores
 from gabp.errors import TrainingError
-from gabp.learning.comparison.planning import Run, plan_comparison
+from gabp.learning.comparison.planning import Run, at_the_cost_of, plan_comparison
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.comparison.summary import RunResult, summarise_comparison
+from gabp.learning.evaluation.report import Report
 from gabp.learning.fit import fit
 from gabp.learning.progress.monitor import Generation, Monitor
 from gabp.messages.message import Message, sentences
@@ -68,17 +70,37 @@ def _perform_in_worker(run: Run) -> Ending:
 def _endings(
     runs: Sequence[Run], table: Table, test_table: Table | None, workers: int
 ) -> Generator[Ending, None, None]:
-    if workers == 1:
-        yield from (_perform(run, table, test_table) for run in runs)
-        return
-    # Small networks spend their time in the interpreter, where threads would only take turns.
-    context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (lifeline, table, test_table))
-    with pool, lifeline, held:
-        for future in as_completed([pool.submit(_perform_in_worker, run) for run in runs]):
-            yield future.result()
-        pool.shutdown()
+    reports: dict[tuple[str | None, int], Report] = {}
+
+    def costed(run: Run) -> Run:
+        if search := reports.get((run.follows, run.repeat)):
+            return replace(run, plan=replace(run.plan, spec=at_the_cost_of(run.plan.spec, search)))
+        return run
+
+    with ExitStack() as stack:
+        if workers > 1:
+            # Small networks spend their time in the interpreter, where threads would only take turns.
+            context = multiprocessing.get_context("spawn")
+            lifeline, held = context.Pipe(duplex=False)
+            pool = stack.enter_context(
+                ProcessPoolExecutor(workers, context, _start_worker, (lifeline, table, test_table))
+            )
+            stack.enter_context(lifeline)
+            stack.enter_context(held)
+        for following in (False, True):
+            ready = [costed(run) for run in runs if bool(run.follows) == following]
+            endings: Iterable[Ending] = (_perform(run, table, test_table) for run in ready)
+            if workers > 1:
+                endings = (
+                    one.result()
+                    for one in as_completed([pool.submit(_perform_in_worker, run) for run in ready])
+                )
+            for ending in endings:
+                if isinstance(ending, RunResult):
+                    reports[ending.arm, ending.repeat] = ending.report
+                yield ending
+        if workers > 1:
+            pool.shutdown()
 
 
 def compare(

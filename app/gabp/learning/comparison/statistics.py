@@ -1,4 +1,5 @@
-"""Paired tests on a (repeats, test rows) array of differences, whose mean is the difference in error."""
+"""Paired tests on a (repeats, test rows or groups) array of differences, whose mean is the difference in
+error."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +46,9 @@ def _same_rows(differences: Floats, design: Design) -> tuple[float, float]:
     repeats, rows = differences.shape
     by_seed, each_row = differences.mean(axis=1).var(ddof=1) / repeats, differences.mean(axis=0)
     by_row, freedom = (
-        _over_time(each_row) if design == "forecast" else (each_row.var(ddof=1) / rows, rows - 1)
+        _over_time(each_row)
+        if design in ("forecast", "later_rows")
+        else (each_row.var(ddof=1) / rows, rows - 1)
     )
     if design == "cross_validated":
         by_row *= CROSS_VALIDATION_FACTOR
@@ -70,10 +73,11 @@ def paired_test(differences: Floats, design: Design, training_rows: int, level: 
         telling = np.count_nonzero(differences.any(axis=0))
     mean, error = float(differences.mean()), float(np.sqrt(variance))
     p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else 0.0
+    # A few rows can all fall one way by luck, however alike their differences are. The interval agrees.
+    if (luck := 0.5 ** (int(telling) - 1)) > p_value:
+        p_value, error = luck, max(error, abs(mean) / float(stdtrit(freedom, 1 - min(luck, 0.5) / 2)))
     margin = error * float(stdtrit(freedom, 1 - level / 2))
-    # A few rows can all fall one way by luck, however alike their differences are.
-    luck = 0.5 ** (int(telling) - 1)
-    return Evidence(max(p_value, luck), scale * (mean - margin), scale * (mean + margin))
+    return Evidence(p_value, scale * (mean - margin), scale * (mean + margin))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -18,7 +18,8 @@ from gabp.learning.comparison.results import (
     Tally,
 )
 from gabp.learning.comparison.statistics import holm, paired_test
-from gabp.learning.evaluation.report import Metrics, Report
+from gabp.learning.data.structure import group_codes, time_codes
+from gabp.learning.evaluation.report import ClassMetrics, Metrics, Report
 from gabp.messages.message import Message
 from gabp.spec.comparison import Arm, ComparisonSpec
 from gabp.tables.table import Table
@@ -43,36 +44,49 @@ class _Scores:
 
     label: str
     arm: Arm | None
-    losses: dict[int, Floats] = field(default_factory=dict)  # of each test row: squared error, or 1 if wrong
+    losses: dict[int, Floats] = field(default_factory=dict)  # see `_row_losses`
     metrics: list[Metrics] = field(default_factory=list)
     runs: list[RunResult] = field(default_factory=list)
 
 
-def _row_losses(rows: Table, predictor: str, targets: int) -> Floats:
-    sets, actual, predicted = rows.column("set"), rows.column("actual"), rows.column(predictor)
-    tests = sets.values == sets.labels.index("test")
+def _row_losses(run: RunResult, predictor: str, metric: Metric) -> Floats:
+    """Of each test row or group, such that their mean is the run's mean loss."""
+    sets = run.rows.column("set")
+    rows = run.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
+    actual, predicted = rows.column("actual"), rows.column(predictor)
     if actual.type == "text":
         codes = {label: code for code, label in enumerate(actual.labels)}
         recoded = np.array([codes.get(label, -1) for label in predicted.labels])
-        return np.asarray(recoded[predicted.values[tests]] != actual.values[tests], np.float64)
-    squared = np.square(predicted.values[tests] - actual.values[tests])
-    return np.asarray(squared.reshape(-1, targets).mean(axis=1))
+        losses, sizes = (
+            np.asarray(recoded[predicted.values] != actual.values, np.float64),
+            np.bincount(actual.values),
+        )
+        if metric == "balanced_error_rate":
+            losses *= len(losses) / np.count_nonzero(sizes) / sizes[actual.values]
+    else:
+        errors = (predicted.values - actual.values).reshape(-1, len(rows.column("target").labels))
+        losses = np.square(errors / np.array(run.report.target_scales or 1)).ravel()
+    name = next(name for name in ("group", "time", "row") if name in rows.names)
+    _, units = np.unique(
+        (time_codes if name == "time" else group_codes)(rows.column(name)), return_inverse=True
+    )
+    return np.asarray(np.bincount(units, losses) * (units.max() + 1) / len(losses))
 
 
-def _gather(spec: ComparisonSpec, results: Sequence[RunResult]) -> list[_Scores]:
+def _gather(spec: ComparisonSpec, results: Sequence[RunResult], metric: Metric) -> list[_Scores]:
     arms, baselines = {arm.label: _Scores(arm.label, arm) for arm in spec.arms}, dict[str, _Scores]()
     # A forecast's linear baseline sees its job's window. Plain BP's is never one that a search chose.
     precedence = {arm.label: (arm.settings.searches, at) for at, arm in enumerate(spec.arms)}
     for run in sorted(results, key=lambda run: (run.repeat, precedence[run.arm])):
         assert run.report.metrics.test is not None
         own = arms[run.arm]
-        own.losses[run.repeat] = _row_losses(run.rows, "predicted", len(spec.target))
+        own.losses[run.repeat] = _row_losses(run, "predicted", metric)
         own.metrics.append(run.report.metrics.test)
         own.runs.append(run)
         for name, metrics in run.report.baselines.items():
             baseline = baselines.setdefault(name, _Scores(name, None))
             if run.repeat not in baseline.losses:
-                baseline.losses[run.repeat] = _row_losses(run.rows, name, len(spec.target))
+                baseline.losses[run.repeat] = _row_losses(run, name, metric)
                 baseline.metrics.append(metrics)
     return [*arms.values(), *baselines.values()]
 
@@ -104,7 +118,7 @@ def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
         for name, value in metrics:
             if isinstance(value, float):
                 figures[name].append(value)
-    restarts = getattr(scores.arm.settings, "restarts", 1) if scores.arm else 1
+    restarts = round(_mean([run.report.networks[0].recipe.get("restarts", 1) for run in scores.runs]) or 1)
     return ArmResult(
         label=scores.label,
         method=scores.arm.method if scores.arm else None,
@@ -134,7 +148,16 @@ def _pair(
     shared = sorted(one.losses.keys() & other.losses.keys())
     if not shared:
         return pair
-    own, others = (np.array([scores.losses[repeat] for repeat in shared]) for scores in (one, other))
+    width = max(len(one.losses[repeat]) for repeat in shared)  # Drawn splits may differ by a group.
+    own, others = (
+        np.array(
+            [
+                np.pad(scores.losses[repeat], (0, width - len(scores.losses[repeat])), "mean")
+                for repeat in shared
+            ]
+        )
+        for scores in (one, other)
+    )
     own_errors, other_errors = (np.array([_error(each, metric) for each in both]) for both in (own, others))
     differences = own - others  # (repeats, test rows)
     if metric == "rmse":
@@ -148,11 +171,40 @@ def _pair(
     return pair
 
 
+def _follow_through(pairs: list[PairResult]) -> None:
+    """What is shown to beat one predictor also beats any that it led by more, and in every repeat.
+
+    The test of that pair alone can fail merely because the worse predictor's error varies more.
+    """
+
+    def winner(pair: PairResult) -> str:
+        return pair.arm if (pair.difference or 0) < 0 else pair.other
+
+    shown = [pair for pair in pairs if pair.code in ("better", "worse")]
+    for pair in pairs:
+        lead, steady = (
+            abs(pair.difference or 0),
+            not (pair.repeats.ties or (pair.repeats.wins and pair.repeats.losses)),
+        )
+        nearer = [one for one in shown if winner(one) == winner(pair) and abs(one.difference or 0) <= lead]
+        if pair.code == "no_real_difference" and steady and nearer:
+            proof = min(nearer, key=lambda one: one.p_adjusted or 0)
+            least = min(abs(proof.low or 0), abs(proof.high or 0))
+            pair.p_value, pair.p_adjusted = proof.p_value, proof.p_adjusted
+            if winner(pair) == pair.arm:
+                pair.code, pair.high = "better", min(pair.high or 0, -least)
+            else:
+                pair.code, pair.low = "worse", max(pair.low or 0, least)
+
+
 def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> ComparisonResults:
     """A run that failed is absent from `results`."""
     metric: Metric = "error_rate" if spec.task == "classification" else "rmse"
-    scores = _gather(spec, results)
-    training_rows = results[0].report.metrics.train.rows if results else 0
+    trained = results[0].report.metrics.train if results else None
+    metric = "balanced_error_rate" if isinstance(trained, ClassMetrics) and trained.rare else metric
+    scores, training_rows = _gather(spec, results, metric), trained.rows if trained else 0
+    if results and (measured := results[0].report.measurements):
+        training_rows = max(1, training_rows * measured[0].groups // measured[0].metrics.rows)
     # All pairs, since which arm comes out best is not known beforehand.
     pairs = [_pair(one, other, spec, metric, training_rows) for one, other in combinations(scores, 2)]
     tested = {at: pair.p_value for at, pair in enumerate(pairs) if pair.p_value is not None}
@@ -161,6 +213,7 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
         pair.p_adjusted, pair.code = adjusted, "no_real_difference"
         if pair.difference and adjusted <= spec.level:
             pair.code = "better" if pair.difference < 0 else "worse"
+    _follow_through(pairs)
     for pair in pairs:
         pair.text = verdicts.pair_text(pair, metric)
 
@@ -170,7 +223,7 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
     failures = {arm.label: arm.values.count(None) for arm in arms if arm.method and None in arm.values}
     notes = [
         Message(
-            "{count} of the {repeats} runs of {label} failed. Its figures leave them out.",
+            "{count} of the {repeats} runs of {label} failed or were cancelled. Its figures leave them out.",
             count=count,
             repeats=spec.repeats,
             label=label,

@@ -16,7 +16,11 @@ from gabp.learning.comparison.results import (
 from gabp.messages.message import Message, sentences
 from gabp.spec.comparison import Arm, ComparisonSpec, Design
 
-_METRIC_NAMES: dict[Metric, str] = {"rmse": Message("RMSE"), "error_rate": Message("error rate")}
+_METRIC_NAMES: dict[Metric, str] = {
+    "rmse": Message("RMSE"),
+    "error_rate": Message("error rate"),
+    "balanced_error_rate": Message("balanced error rate"),
+}
 _OPPOSITE: dict[PairCode, PairCode] = {"better": "worse", "worse": "better"}
 _FINDINGS: dict[PairCode, str] = {
     "better": Message("{arm} is better than {other}"),
@@ -50,6 +54,16 @@ _TESTS: dict[Design, tuple[str, str, str]] = {
         Message(
             "Every repeat trains on the same rows, so it does not show that the difference would hold "
             "with other training rows."
+        ),
+    ),
+    "later_rows": (
+        Message("Paired t-test over test times and seeds, with a variance that allows for autocorrelation"),
+        Message(
+            "Whether a difference on the latest rows is larger than the luck of the seeds and of that period."
+        ),
+        Message(
+            "Every repeat tests on the same period, so it does not show that the difference would outlast "
+            "a change."
         ),
     ),
     "forecast": (

@@ -7,8 +7,9 @@ import numpy as np
 
 from gabp.errors import InvalidInputError
 from gabp.learning.data.scaling import plausible_range
-from gabp.messages.message import Message, named, plural
+from gabp.messages.message import Message, data_rows, named, plural
 from gabp.messages.terms import CONTENTS
+from gabp.model.calendar import packed_dates
 from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import MAX_CLASSES, Question, Task
 from gabp.tables.table import Column, Table
@@ -22,9 +23,20 @@ _TIME_NAME = re.compile(
     r"^(t|time|timestamp|date|year|yr|month|week|day|quarter|period|年份?|年度|年月|月份?|日期|时间|季度)$",
     re.IGNORECASE,
 )
+_REPLICATE_NAME = re.compile(
+    r"^(rep|repeat|replicate|repetition|replication)[\s_.]?(no\.?|id)?$|^(重复|平行)(号|次数?)?$",
+    re.IGNORECASE,
+)
+_COUNT_NAME = re.compile(
+    r"count|number|^(n|num|no)[\s_.]|(defects|faults|failures|errors|cracks|events)$|[数量次]$", re.IGNORECASE
+)
+_CLASS_NAME = re.compile(
+    r"class|label|type|state|status|categor|fault|mode|species|类|标签|状态|故障", re.IGNORECASE
+)
 MOST_NUMBERED_CLASSES = 12
 SUSPECT_WIDTHS = 4
 MOST_WILD_NOTES = 3
+THIN_TAIL = 0.3  # of the commonest value's rows: the largest value of a count has fewer
 NEARLY_ALL = 0.9  # the share of distinct values in a column that names or times the rows, slips allowed
 YEARS = (1500, 2200)
 
@@ -46,17 +58,48 @@ def is_row_id(column: Column) -> bool:
     return bool(counts_rows or _ID_NAME.search(column.name.strip()))
 
 
+def _is_calendar(column: Column) -> bool:
+    """Dates; or, under a time's name, years or dates typed as numbers."""
+    if column.type != "number" or column.gaps.all() or not _TIME_NAME.match(column.name.strip()):
+        return column.type == "date"
+    values = np.unique(_present(column))
+    # A furnace is as hot as a year is late, but its temperatures do not go up by one.
+    years = (
+        values[0] >= YEARS[0]
+        and values[-1] <= YEARS[1]
+        and (len(column.name.strip()) > 1 or _counts_up(values))
+    )
+    return bool(years or packed_dates(values[:: -(-len(values) // 100)]) is not None)
+
+
+def _counts_up(values: np.ndarray) -> bool:
+    return len(values) > 1 and bool(np.median(np.diff(values)) == 1)
+
+
 def _is_time(column: Column) -> bool:
     """Dates; or nearly all distinct numbers under a time's name, or that count years."""
     if column.type != "number":
         return column.type == "date"
-    present = _present(column)
+    present, name = _present(column), column.name.strip()
     values = np.unique(present)
     # A few repeats are slips in a time column, which the forecast then names.
     if len(values) < max(2, NEARLY_ALL * len(present)):
         return False
-    counts_years = values[0] >= YEARS[0] and values[-1] <= YEARS[1] and np.median(np.diff(values)) == 1
-    return bool(counts_years or _TIME_NAME.match(column.name.strip()))
+    if _is_calendar(column) or (values[0] >= YEARS[0] and values[-1] <= YEARS[1] and _counts_up(values)):
+        return True
+    # T is more often a temperature or a thickness. As a time it counts the steps.
+    counts_steps = values[0] in (0, 1) and _counts_up(values)
+    return bool(_TIME_NAME.match(name) and (len(name) > 1 or (name == "t" and counts_steps)))
+
+
+def row_times(others: Sequence[Column]) -> list[Column]:
+    """The columns that may say when each row was recorded: calendars, and clocks that the rows follow."""
+    return [
+        column
+        for column in others
+        if _is_calendar(column)
+        or (len(others) > 1 and _is_time(column) and (np.diff(_present(column)) >= 0).all())
+    ]
 
 
 def find_time_column(others: Sequence[Column]) -> Column | None:
@@ -70,16 +113,25 @@ def find_time_column(others: Sequence[Column]) -> Column | None:
 
 
 def _numbers_classes(column: Column) -> bool:
-    """Two whole numbers, or a few that count up from 0 or 1, each occurring several times."""
-    values = _present(column)
-    distinct = np.unique(values)
+    """Two whole numbers, or a few that count up from 0 or 1, recur, and are not a count of something."""
+    distinct, rows = np.unique(_present(column), return_counts=True)
+    few = 2 <= len(distinct) <= MOST_NUMBERED_CLASSES and rows.mean() >= 3
+    if column.declared or not few or (distinct % 1).any():
+        return False
+    if len(distinct) == 2:
+        return True
     if (
-        not 2 <= len(distinct) <= MOST_NUMBERED_CLASSES
-        or (distinct % 1).any()
-        or len(values) < 3 * len(distinct)
+        distinct[0] > 1
+        or distinct[0] < 0
+        or (np.diff(distinct) > 1).any()
+        or _COUNT_NAME.search(column.name.strip())
     ):
         return False
-    return len(distinct) == 2 or bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).all())
+    # A count has one peak, from which it thins out, as far as chance allows.
+    roots = np.sqrt(rows)
+    away = np.diff(roots) * np.sign(np.arange(len(rows) - 1) - rows.argmax() + 0.5)
+    thins_out = len(rows) > 3 and rows[-1] < THIN_TAIL * rows.max() and (away < 1.5).all()
+    return bool(_CLASS_NAME.search(column.name) or not thins_out)
 
 
 def infer_task(
@@ -139,7 +191,9 @@ def check_targets(targets: Sequence[Column], task: Task) -> None:
 
 def default_inputs(others: Sequence[Column]) -> tuple[list[Column], list[str]]:
     varying = [column for column in others if len(np.unique(_present(column))) + column.gaps.any() > 1]
-    useful = [column for column in varying if not is_row_id(column)]
+    useful = [
+        column for column in varying if not (is_row_id(column) or _REPLICATE_NAME.match(column.name.strip()))
+    ]
     # A lone column of 1, 2, 3 is more likely a quantity than a row number.
     useful = useful or [column for column in varying if column.type == "number"]
     notes: list[str] = [
@@ -178,33 +232,18 @@ def _copies(candidate: Column, target: Column, task: Task) -> bool:
     )
 
 
-def shuffled_time_notes(inputs: Sequence[Column]) -> list[str]:
-    notes: list[str] = [
-        Message(
-            "{name!r} holds times, but the rows are split at random, which flatters a prediction of the "
-            "future. For that, set task to 'forecast'.",
-            name=column.name,
-        )
-        for column in inputs
-        if _is_time(column) and (column.type == "date" or _present(column).min() >= YEARS[0])
-    ]
-    return notes[:1]
-
-
 def wild_value_notes(columns: Sequence[Column]) -> list[str]:
     notes: list[str] = []
     for column in columns:
         if column.type == "number":
             low, high = plausible_range(_present(column), SUSPECT_WIDTHS)
             if len(rows := np.flatnonzero((column.values < low) | (column.values > high))):
-                row = rows[np.abs(column.values[rows] - (low + high) / 2).argmax()]
                 notes.append(
                     Message(
-                        "{name!r} is {value:g} in data row {row}, far from nearly all its other values. "
-                        "If that is a slip, correct it: it can spoil the model.",
+                        "{name!r} is far from nearly all its other values in {rows}. If that is a slip, "
+                        "correct it: it can spoil the model.",
                         name=column.name,
-                        value=column.values[row],
-                        row=row + 1,
+                        rows=data_rows(rows),
                     )
                 )
     return notes[:MOST_WILD_NOTES]

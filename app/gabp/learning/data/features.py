@@ -1,11 +1,14 @@
 """Learns how to read each input from the training rows alone, and lays rows out as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices, Mask
-from gabp.learning.data.partition import Partition
+from gabp.learning.data.cycles import with_cycles
+from gabp.learning.data.partition import Partition, weight_column
 from gabp.learning.data.splits import Splitter
 from gabp.model.forecast import carried_forward, windows
 from gabp.model.inputs import Features, Input, as_numbers, labels_and_codes
@@ -13,6 +16,8 @@ from gabp.spec.job import JobSpec
 from gabp.tables.table import Column
 
 MOST_CATEGORIES = 100
+_BY_ROW = ("features", "targets", "positions", "weights", "groups")
+SURVEYED_ROWS = 20_000  # are enough to learn how to present an input
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,9 @@ class Dataset:
     window: int = 1
     steps: Floats | None = None
     positions: Indices | None = None
+    weights: Floats | None = None  # of each row in training; their mean is about 1
+    groups: Indices | None = None  # rows that stay together
+    in_time_order: bool = False
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -36,13 +44,26 @@ class Dataset:
 
     @property
     def splitter(self) -> Splitter:
-        return Splitter(
-            len(self), self.targets.argmax(axis=1) if self.classifies else None, self.steps is not None
-        )
+        labels = self.targets.argmax(axis=1) if self.classifies else None
+        return Splitter(len(self), labels, self.in_time_order, self.groups)
 
     def take(self, rows: Indices | Mask | slice) -> "Dataset":
-        positions = None if self.positions is None else self.positions[rows]
-        return replace(self, features=self.features[rows], targets=self.targets[rows], positions=positions)
+        return replace(
+            self, **{name: own[rows] for name in _BY_ROW if (own := getattr(self, name)) is not None}
+        )
+
+    def averaged(self) -> "Dataset":
+        """One row for each group of repeats. Counted singly, they would pass for so much more evidence."""
+        assert self.groups is not None
+        _, first, own, counts = np.unique(
+            self.groups, return_index=True, return_inverse=True, return_counts=True
+        )
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        totals = np.bincount(own, weights)
+        targets = np.column_stack([np.bincount(own, weights * values) / totals for values in self.targets.T])
+        return replace(
+            self.take(first), targets=targets, weights=None if self.weights is None else totals / counts
+        )
 
     def narrowed(self, window: int) -> "Dataset":
         """With a shorter window, and only the rows that have a whole one behind them."""
@@ -51,6 +72,14 @@ class Dataset:
         width = window * self.step_width
         narrow = replace(self, features=self.features[:, :width], owners=self.owners[:width], window=window)
         return narrow.take(self.positions >= window)
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    present = [name for name in _BY_ROW if getattr(parts[0], name) is not None]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in present
+    }
+    return replace(parts[0], **arrays)
 
 
 def learn_input(column: Column, flag_gaps: bool) -> Input:
@@ -86,9 +115,37 @@ def learn_input(column: Column, flag_gaps: bool) -> Input:
 
 def learn_inputs(partition: Partition, spec: JobSpec, train: Indices) -> tuple[Input, ...]:
     names = (*spec.target, *spec.inputs) if partition.timeline else spec.inputs
-    return tuple(
+    inputs = tuple(
         learn_input(partition.table.column(name).take(train), not partition.timeline) for name in names
     )
+    if partition.timeline or all(one.type != "date" for one in inputs):
+        return inputs
+    rows = train[:: -(-len(train) // SURVEYED_ROWS)]
+    classes = (
+        classes_in(partition.table.column(spec.target[0]), rows) if spec.task == "classification" else ()
+    )
+    data = lay_out(partition, spec, rows, inputs, classes, 1)
+    return tuple(
+        with_cycles(
+            one,
+            one.raw(partition.table.column(one.name).take(rows)),
+            data.features[:, data.owners != at],
+            data.targets,
+        )
+        if one.type == "date"
+        else one
+        for at, one in enumerate(inputs)
+    )
+
+
+def _weights(partition: Partition, spec: JobSpec, rows: Indices, targets: Floats) -> Floats | None:
+    if name := weight_column(spec):
+        weights = np.nan_to_num(partition.table.column(name).values[rows], nan=1)
+    elif spec.weights:
+        weights = targets @ (1 / np.maximum(targets.sum(axis=0), 1))
+    else:
+        return None
+    return np.asarray(weights / (weights.mean() or 1))
 
 
 def classes_in(column: Column, rows: Indices) -> tuple[str, ...]:
@@ -129,9 +186,24 @@ def lay_out(
     owners = Features(inputs).owners
     if partition.timeline is None:
         raw = np.column_stack([one.raw(table.column(one.name).take(rows)) for one in inputs])
-        return Dataset(Features(inputs)(raw), targets, bool(classes), owners)
+        return Dataset(
+            Features(inputs)(raw),
+            targets,
+            bool(classes),
+            owners,
+            weights=_weights(partition, spec, rows, targets),
+            groups=None if partition.groups is None else partition.groups[rows],
+            in_time_order=spec.split.by == "time",
+        )
     positions = partition.timeline.positions[rows]
     steps = Features(inputs)(raw_steps(partition, inputs)[: positions[-1] + 1])
     return Dataset(
-        windows(steps, positions, window), targets, False, np.tile(owners, window), window, steps, positions
+        windows(steps, positions, window),
+        targets,
+        False,
+        np.tile(owners, window),
+        window,
+        steps,
+        positions,
+        in_time_order=True,
     )

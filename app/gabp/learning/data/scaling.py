@@ -6,7 +6,8 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.learning.data.features import Dataset
-from gabp.model.scale import Encoding, Scale
+from gabp.model.encoding import Encoding
+from gabp.model.scale import Scale
 from gabp.spec.network import MinMaxScaling, Scaling
 
 # Targets keep clear of the ends of a bounded output, which it can only approach.

@@ -1,25 +1,20 @@
-"""What is measured on a trained model: errors by horizon, intervals, and the importance of its inputs."""
+"""What is measured on a forecaster: its errors and intervals by horizon."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from gabp.core.arrays import Floats
-from gabp.core.randomness import Stream
 from gabp.learning.data.features import Dataset
-from gabp.learning.evaluation.metrics import log_loss
-from gabp.learning.evaluation.report import HorizonError, Importance
+from gabp.learning.evaluation.calibration import conformal_quantile
+from gabp.learning.evaluation.report import HorizonError
 from gabp.messages.message import Message
-from gabp.model.content import INTERVAL_LEVEL
-from gabp.model.ensemble import blend, prediction_work
+from gabp.model.ensemble import blend
 from gabp.model.forecast import roll
 from gabp.model.members import Member
 
 MIN_CALIBRATION_ROWS = 15
 MOST_ROLLED_STEPS = 50_000
-IMPORTANCE_SHUFFLES = 4
-IMPORTANCE_WORK = 1e10
 
 
 def errors_ahead(members: Sequence[Member], data: Dataset, horizon: int) -> list[Floats]:
@@ -57,7 +52,9 @@ def backtest(
     ]
 
 
-def conformal_radius(folds: Sequence[list[Floats]], horizon: int) -> tuple[Floats | None, str | None]:
+def conformal_radius(
+    folds: Sequence[list[Floats]], horizon: int, level: float
+) -> tuple[Floats | None, str | None]:
     """(steps ahead, targets) from each fold's `errors_ahead`, and why it is absent or ends early."""
     radii = []
     for ahead in range(horizon):
@@ -65,7 +62,9 @@ def conformal_radius(folds: Sequence[list[Floats]], horizon: int) -> tuple[Float
         count = sum(map(len, parts))
         if count < MIN_CALIBRATION_ROWS:
             break
-        radius = np.sort(np.abs(np.concatenate(parts)), axis=0)[math.ceil((count + 1) * INTERVAL_LEVEL) - 1]
+        radius = np.array(
+            [conformal_quantile(own, np.ones(count), level) for own in np.abs(np.concatenate(parts)).T]
+        )
         if not np.isfinite(radius).all():
             break
         radii.append(radius)
@@ -82,27 +81,3 @@ def conformal_radius(folds: Sequence[list[Floats]], horizon: int) -> tuple[Float
     )
     # The future grows no clearer with distance, so a narrower later interval is only noise.
     return np.maximum.accumulate(radii), note if len(radii) < horizon else None
-
-
-def permutation_importance(
-    members: Sequence[Member], data: Dataset, names: Sequence[str], stream: Stream
-) -> list[Importance]:
-    rng = stream.generator()
-    affordable = IMPORTANCE_WORK / (prediction_work(members, 1) * len(names) * IMPORTANCE_SHUFFLES)
-    data = data.take(rng.permutation(len(data))[: int(np.clip(affordable, 100, 2000))])
-
-    def error(predicted: Floats) -> float:
-        return log_loss(data.targets, predicted) if data.classifies else _rmse(predicted - data.targets)
-
-    intact, found = error(blend(members, data.features)), []
-    for position, name in enumerate(names):
-        own = data.owners == position
-        shuffled = np.tile(data.features, (IMPORTANCE_SHUFFLES, 1))
-        orders = np.concatenate([rng.permutation(len(data)) for _ in range(IMPORTANCE_SHUFFLES)])
-        shuffled[:, own] = data.features[:, own][orders]
-        rises = (
-            np.array([error(part) for part in np.split(blend(members, shuffled), IMPORTANCE_SHUFFLES)])
-            - intact
-        )
-        found.append(Importance(input=name, importance=float(rises.mean()), spread=float(rises.std())))
-    return sorted(found, key=lambda one: -one.importance)

@@ -2,7 +2,7 @@
 
 from gabp.learning.data.features import Dataset
 from gabp.learning.evaluation.report import Baseline
-from gabp.learning.methods.simple import constant, linear
+from gabp.learning.methods.simple import constant, linear, quadratic
 from gabp.model.members import Member
 
 
@@ -10,4 +10,7 @@ def baselines(data: Dataset) -> dict[Baseline, Member]:
     found: dict[Baseline, Member] = {"majority" if data.classifies else "mean": constant(data)}
     if data.steps is not None:
         found["last_value"] = constant(data, last_value=True)
-    return {**found, "linear": linear(data)}
+    found["linear"] = linear(data)
+    if data.steps is None and not data.classifies:
+        found["quadratic"] = quadratic(data)
+    return found

@@ -1,10 +1,19 @@
 """A job's result in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from gabp.learning.evaluation.report import ClassMetrics, Metrics, NumberMetrics, Report
-from gabp.messages.message import Message
+from gabp.learning.evaluation.report import (
+    Baseline,
+    ClassMetrics,
+    Measurement,
+    Metrics,
+    NumberMetrics,
+    Report,
+    error_of,
+)
+from gabp.messages.message import Message, sentences
 from gabp.messages.numbers import number, percent
 from gabp.messages.terms import BASELINES
 from gabp.spec.job import JobSpec
@@ -12,6 +21,7 @@ from gabp.spec.job import JobSpec
 # A smaller gain over a baseline is within what another split would change.
 CLEAR_GAIN = 0.05
 FEW_TEST_ROWS = 20
+MOST_TARGETS, MOST_RARE_CLASSES = 12, 3  # that get a sentence each
 
 Tone = Literal["good", "plain", "caution"]
 
@@ -23,39 +33,43 @@ class Findings:
     sentences: list[str]
 
 
-def _error(metrics: Metrics) -> float:
-    return 1 - metrics.accuracy if isinstance(metrics, ClassMetrics) else metrics.rmse
+def _class_sentences(test: ClassMetrics) -> list[str]:
+    """The rare classes come first."""
+    counts = {"right": round(test.accuracy * test.rows), "rows": test.rows, "share": percent(test.accuracy)}
+    rare: list[str] = [
+        Message(
+            "Of the {rows:,} test rows of the rare class {label!r}, the model catches {caught:,} ({share}).",
+            caught=round((one.recall or 0) * one.rows),
+            rows=one.rows,
+            label=one.label,
+            share=percent(one.recall, 0),
+        )
+        for one in test.rare[:MOST_RARE_CLASSES]
+    ]
+    overall = Message("{right:,} of {rows:,} test rows are classified correctly ({share}).", **counts)
+    balanced = Message(
+        "With all classes counted alike, the accuracy is {share}.", share=percent(test.balanced_accuracy)
+    )
+    return [*rare, overall, balanced] if rare else [overall]
 
 
-def _headline(spec: JobSpec, test: Metrics) -> str:
-    if isinstance(test, ClassMetrics):
-        right = round(test.accuracy * test.rows)
-        share = percent(test.accuracy)
-        return Message(
-            "{right:,} of {rows:,} test rows are classified correctly ({share}).",
-            right=right,
-            rows=test.rows,
-            share=share,
-        )
-    error = number(test.rmse, 3)
-    if len(spec.target) > 1:
-        return Message(
-            "Over the {count} targets together, predictions are typically off by {error}.",
-            count=len(spec.target),
-            error=error,
-        )
+def _off_by(spec: JobSpec, name: str, test: NumberMetrics) -> str:
     if spec.task == "forecast":
         return Message(
-            "One step ahead, {name} is typically off by {error}.", name=spec.target[0], error=error
+            "One step ahead, {name} is typically off by {error}.", name=name, error=number(test.rmse, 3)
         )
-    return Message("Predictions of {name} are typically off by {error}.", name=spec.target[0], error=error)
+    return Message(
+        "Predictions of {name} are typically off by {error}.", name=name, error=number(test.rmse, 3)
+    )
 
 
-def _against_baselines(report: Report, test: Metrics) -> tuple[Tone, str]:
-    name, best = min(report.baselines.items(), key=lambda item: _error(item[1]))
-    own, theirs = _error(test), _error(best)
-    score = percent(best.accuracy) if isinstance(best, ClassMetrics) else number(best.rmse, 3)
-    rival = {"name": BASELINES[name], "score": score}
+def _score(metrics: Metrics) -> str:
+    return percent(1 - error_of(metrics)) if isinstance(metrics, ClassMetrics) else number(metrics.rmse, 3)
+
+
+def against_baselines(test: Metrics, baselines: Mapping[Baseline, Metrics]) -> tuple[Tone, str]:
+    name, best = min(baselines.items(), key=lambda item: error_of(item[1]))
+    own, theirs, rival = error_of(test), error_of(best), {"name": BASELINES[name], "score": _score(best)}
     if own < (1 - CLEAR_GAIN) * theirs:
         gain = percent(min(1 - own / theirs, 0.99) if own else 1, 0)
         return "good", Message(
@@ -66,6 +80,76 @@ def _against_baselines(report: Report, test: Metrics) -> tuple[Tone, str]:
             "A simple baseline does better ({name}, {score}), so the network adds nothing here.", **rival
         )
     return "plain", Message("A simple baseline does about as well ({name}, {score}).", **rival)
+
+
+def _by_target(spec: JobSpec, report: Report, targets: dict[str, NumberMetrics]) -> tuple[Tone, list[str]]:
+    tones, lines = [], []
+    for name, own in targets.items():
+        rivals = {
+            key: one.targets[name]
+            for key, one in report.baselines.items()
+            if isinstance(one, NumberMetrics) and one.targets
+        }
+        tone, comparison = against_baselines(own, rivals)
+        tones.append(tone)
+        fit = Message("Its R² is {r2:.2f}.", r2=own.r2) if own.r2 is not None else None
+        lines.append(sentences(_off_by(spec, name, own), comparison, fit))
+    explained = sum((own.r2 or 0) >= 0.5 for own in targets.values())
+    headline = Message(
+        "The model explains most of the variation in {count} of the {targets} targets.",
+        count=explained,
+        targets=len(targets),
+    )
+    return tones[0] if len(set(tones)) == 1 else "plain", [headline, *lines[:MOST_TARGETS]]
+
+
+def _tested_on(spec: JobSpec, one: Measurement) -> str:
+    if not spec.split.is_drawn or (one.by == "rows" and not spec.group):
+        return Message("rows that training never saw")
+    if one.by == "group":
+        return Message(
+            "{count:,} values of {name!r} that training never saw", count=one.groups, name=spec.group
+        )
+    if one.by == "time":
+        return Message("later rows than training saw")
+    if spec.group:
+        return Message("new rows of a known {name!r}", name=spec.group)
+    return Message("{count:,} settings that training never saw", count=one.groups)
+
+
+def _how_measured(spec: JobSpec, report: Report, test: Metrics) -> list[str]:
+    folds = spec.split.folds if report.evaluation == "cross_validation" else 1
+    # A report of release 1.0.0 has no measurements.
+    lead, *others = report.measurements or [
+        Measurement(by="rows", folds=folds or 1, groups=test.rows, metrics=test)
+    ]
+    said: list[str] = [
+        Message("It was measured on {what} ({rows:,} rows).", what=_tested_on(spec, lead), rows=test.rows)
+    ]
+    if lead.folds >= lead.groups > 1:
+        said.append(Message("They were left out one at a time."))
+    elif lead.folds > 1:
+        said.append(Message("They were left out in {folds} folds.", folds=lead.folds))
+    said += [
+        Message("On {what} the figure is {score}.", what=_tested_on(spec, one), score=_score(one.metrics))
+        for one in others
+    ]
+    if report.without_suspects:
+        said.append(Message("Without the suspect rows it is {score}.", score=_score(report.without_suspects)))
+    if report.fits > 1:
+        said.append(Message("The stored model was then fitted on all rows."))
+    if isinstance(test, NumberMetrics) and test.coverage is not None:
+        level = percent(spec.interval_level, None)
+        said.append(
+            Message(
+                "The {level} intervals held {share} of the test values.",
+                level=level,
+                share=percent(test.coverage, 0),
+            )
+        )
+    if lead.groups < FEW_TEST_ROWS:
+        said.append(Message("With so few, take these figures as rough."))
+    return said
 
 
 def findings(spec: JobSpec, report: Report) -> Findings:
@@ -80,25 +164,22 @@ def findings(spec: JobSpec, report: Report) -> Findings:
                 )
             ],
         )
-    tone, comparison = _against_baselines(report, test)
-    sentences = [comparison]
-    if report.evaluation == "cross_validation":
-        sentences.append(
-            Message("Each of the {rows:,} rows was predicted by a model trained without it.", rows=test.rows)
-        )
+    tone, comparison = against_baselines(test, report.baselines)
+    if isinstance(test, ClassMetrics):
+        lines = [*_class_sentences(test), comparison]
+    elif test.targets:
+        tone, lines = _by_target(spec, report, test.targets)
     else:
-        sentences.append(Message("It was measured on {rows:,} rows that training never saw.", rows=test.rows))
-    if isinstance(test, NumberMetrics) and test.coverage is not None and test.rows >= FEW_TEST_ROWS:
-        sentences.append(
-            Message("{share} of them fall inside their 90% interval.", share=percent(test.coverage, 0))
-        )
-    if test.rows < FEW_TEST_ROWS:
-        sentences.append(Message("With so few, take these figures as rough."))
-    return Findings(tone, _headline(spec, test), sentences)
+        lines = [_off_by(spec, spec.target[0], test), comparison]
+    return Findings(tone, lines[0], [*lines[1:], *_how_measured(spec, report, test)])
 
 
 def rise_title(report: Report) -> str:
     """What an input's importance measures."""
     if isinstance(report.metrics.train, ClassMetrics):
         return Message("Rise in log loss when shuffled")
-    return Message("Rise in RMSE when shuffled")
+    return (
+        Message("Rise in standardised RMSE when shuffled")
+        if report.target_scales
+        else Message("Rise in RMSE when shuffled")
+    )

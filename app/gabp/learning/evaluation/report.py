@@ -6,21 +6,26 @@ from pydantic import BaseModel, Field
 
 from gabp.learning.progress.monitor import StageReport
 from gabp.messages.fields import Text
+from gabp.spec.job import SplitBy
+
+UNEQUAL = 3  # a class with a third of the rows of the largest is rare
 
 
 class NumberMetrics(BaseModel):
-    """Errors in the target's own units. With several targets: pooled, and R2 averaged."""
+    """Errors in the target's own units. Several targets are pooled in units of their standard deviations."""
 
     rows: int
     rmse: float
     mse: float
     mae: float
     r2: float | None = Field(description="Null where the target does not vary.")
-    mape: float | None = Field(description="In percent. Null where a target is 0.")
+    mape: float | None = Field(
+        description="In percent. Null where targets are 0, near it or on both sides of it."
+    )
     within_1_percent: float = Field(description="Share of the rows, from 0 to 1.")
     within_2_percent: float
     within_3_percent: float
-    coverage: float | None = Field(None, description="Share of the rows inside their 90 % interval.")
+    coverage: float | None = Field(None, description="Share of the rows inside their interval.")
     targets: dict[str, "NumberMetrics"] | None = Field(None, description="Each of several targets alone.")
 
 
@@ -29,16 +34,37 @@ class ConfusionMatrix(BaseModel):
     counts: list[list[int]] = Field(description="A row for each actual class, a column for each predicted.")
 
 
+class ClassScore(BaseModel):
+    """One class against the rest. A figure is null where the rows do not allow it."""
+
+    label: str
+    rows: int
+    recall: float | None = Field(description="The share of its rows that are caught.")
+    precision: float | None = Field(description="The share of the rows given this class that have it.")
+    roc_auc: float | None
+    average_precision: float | None
+
+
 class ClassMetrics(BaseModel):
     rows: int
     accuracy: float
+    balanced_accuracy: float | None = Field(None, description="The mean recall of the classes.")
     macro_f1: float
     log_loss: float
     confusion_matrix: ConfusionMatrix
+    classes: list[ClassScore] = []
+
+    @property
+    def rare(self) -> list[ClassScore]:
+        """The classes that are much smaller than the largest, the smallest first."""
+        most = max((one.rows for one in self.classes), default=0)
+        return sorted(
+            (one for one in self.classes if 0 < UNEQUAL * one.rows <= most), key=lambda one: one.rows
+        )
 
 
 Metrics = NumberMetrics | ClassMetrics
-Baseline = Literal["mean", "last_value", "majority", "linear"]
+Baseline = Literal["mean", "last_value", "majority", "linear", "quadratic"]
 
 
 class JobMetrics(BaseModel):
@@ -58,7 +84,9 @@ class HorizonError(BaseModel):
 
 class Importance(BaseModel):
     input: str
-    importance: float = Field(description="Rise in RMSE, or in log loss, when this input is shuffled.")
+    importance: float = Field(
+        description="Rise in the pooled RMSE, or in log loss, when this input is shuffled."
+    )
     spread: float = Field(description="Its standard deviation over the shuffles.")
 
 
@@ -72,12 +100,36 @@ class NetworkReport(BaseModel):
     recipe: dict[str, Any] = Field(description="The trainer, and whatever a search chose.")
 
 
+class Measurement(BaseModel):
+    """One way of measuring the error."""
+
+    by: SplitBy
+    folds: int = Field(description="1 where the test rows are held out at once.")
+    groups: int = Field(description="How many groups, settings, times or single rows were tested.")
+    metrics: Metrics
+
+
+class Suspect(BaseModel):
+    row: int = Field(description="Counted from 0.")
+    target: str
+    value: float
+
+
 class Report(BaseModel):
     evaluation: Literal["test_rows", "cross_validation", "none"] = Field(
         description="Behind the test metrics."
     )
     metrics: JobMetrics
     baselines: dict[Baseline, Metrics] = Field(description="Simple predictors on the same test rows.")
+    measurements: list[Measurement] = Field([], description="The one behind the test metrics comes first.")
+    without_suspects: Metrics | None = Field(None, description="The test metrics without the suspect rows.")
+    suspects: list[Suspect] = Field([], description="Targets that look like slips.")
+    target_scales: list[float] | None = Field(
+        None, description="The units in which several targets are pooled."
+    )
+    fits: int = Field(
+        1, description="How often the method ran: for the model, and for the test rows apart from it."
+    )
     backtest: list[HorizonError] | None
     importance: list[Importance] = Field(description="Most important first.")
     importance_rows: Literal["test", "train"]
@@ -87,3 +139,13 @@ class Report(BaseModel):
         description="Multiply-adds spent on searching and training: a cost free of the machine."
     )
     notes: list[Text]
+
+
+def error_of(metrics: Metrics, balanced: bool | None = None) -> float:
+    """By default the balanced error rate where classes are unequal."""
+    if isinstance(metrics, NumberMetrics):
+        return metrics.rmse
+    balanced = bool(metrics.rare) if balanced is None else balanced
+    return 1 - (
+        metrics.balanced_accuracy if balanced and metrics.balanced_accuracy is not None else metrics.accuracy
+    )

@@ -19,8 +19,9 @@ from gabp.core.trainers.descent import Descent
 from gabp.core.trainers.levenberg_marquardt import LevenbergMarquardt
 from gabp.core.trainers.loop import Limits, Trainer, Training, TrainState
 from gabp.learning.data.features import Dataset
+from gabp.model.encoding import Encoding
 from gabp.model.members import Networks
-from gabp.model.scale import Encoding, Scale
+from gabp.model.scale import Scale
 from gabp.spec import trainers
 from gabp.spec.searches import SearchSpec
 
@@ -60,7 +61,8 @@ class Architecture:
         dtype, targets = build_trainer(self.trainer).dtype, data.targets
         if self.target_scale:
             targets = self.target_scale.apply(targets.copy(), data.features)
-        return Batch(self.encoding.encode(data.features, dtype), targets.astype(dtype))
+        importance = None if data.weights is None else data.weights[:, None].astype(dtype)
+        return Batch(self.encoding.encode(data.features, dtype), targets.astype(dtype), importance=importance)
 
     def training(
         self, samples: Batch, stream: Stream, validation: Batch | None = None, **replacements: Any

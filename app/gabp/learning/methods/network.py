@@ -1,5 +1,6 @@
 """A method with one network: a search over settings, a search over starting weights, then training."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from gabp.core.parallel import spread
 from gabp.core.randomness import Stream
 from gabp.core.search.loop import Search
 from gabp.core.search.space import Box, Dimension
-from gabp.core.trainers.loop import Training, train
+from gabp.core.trainers.loop import Training, TrainState, train
 from gabp.errors import TrainingError
 from gabp.learning.data.features import Dataset
 from gabp.learning.data.scaling import plain_encoding, plain_target_scale
@@ -129,7 +130,11 @@ def _with_choice(method: NetworkMethod, chosen: dict[str, Any]) -> NetworkMethod
 def _search_weights(search: WeightSearch, training: Training, stage: Stage) -> tuple[Floats, StageReport]:
     shape, journal = training.shape, stage.journal
     rows = training.samples
-    single = Batch(np.asfortranarray(rows.inputs, np.float32), np.asfortranarray(rows.targets, np.float32))
+    single = replace(
+        rows,
+        inputs=np.asfortranarray(rows.inputs, np.float32),
+        targets=np.asfortranarray(rows.targets, np.float32),
+    )
 
     def objective(weights: Floats, _: object) -> Floats:
         if search.fitness == "trained":
@@ -141,6 +146,30 @@ def _search_weights(search: WeightSearch, training: Training, stage: Stage) -> t
 
     best, report = stage.search(search_of(search, Box(shape.length, search.low, search.high)), objective)
     return best[None], report
+
+
+def _restarted(
+    training: Training, starts: Floats, work: float | None, stage: Stage
+) -> tuple[TrainState, Floats, int]:
+    """The run of starts that holds the best, that start, and how many were tried before `work` was spent."""
+    best, tried, used = None, 0, 0.0
+    while best is None or (work and used < work and tried < len(starts)):
+        # The first few show what a start costs. Each later run does half of what seems left, and a few more.
+        count = (
+            math.ceil((work - used) / max(used, 1) * tried / 2) + 1
+            if work and tried
+            else 2
+            if work
+            else len(starts)
+        )
+        own = starts[tried : tried + count]
+        state = (replace(stage.untraced(), key=f"{stage.key}/{tried}") if tried else stage).train(
+            training, own
+        )
+        if best is None or state.final_scores.min() < best[0].final_scores.min():
+            best = state, own[state.final_scores.argmin()]
+        tried, used = tried + len(own), used + spent(training, state)
+    return *best, tried
 
 
 def _hold_out(
@@ -191,14 +220,13 @@ def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) 
             stages.get("hyper_search", stage).stream.child("start"),
         )
 
-    state = stages["training"].train(training, starts)
+    state, start, tried = _restarted(training, starts, method.restart_work, stages["training"])
     winner = int(state.final_scores.argmin())
+    chosen |= {"restarts": tried} if method.restarts > 1 else {}
     if not np.isfinite(state.final_scores[winner]):
         raise TrainingError("Training diverged: the error grew without bound. Lower trainer.rate.")
     held_out = (
-        _hold_out(architecture, training, kept, starts[winner], stages["calibration"].untraced())
-        if calibrates
-        else []
+        _hold_out(architecture, training, kept, start, stages["calibration"].untraced()) if calibrates else []
     )
     return Trained(
         members=[architecture.member(state.best_weights[winner])],

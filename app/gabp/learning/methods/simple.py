@@ -4,16 +4,19 @@ import numpy as np
 
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
+from gabp.core.ridge import bayesian_ridge
 from gabp.core.trainers.loop import train
-from gabp.learning.data.features import Dataset
+from gabp.learning.data.features import SURVEYED_ROWS, Dataset
 from gabp.learning.data.scaling import blind_encoding, entries, plain_encoding, plain_target_scale
 from gabp.learning.methods.architecture import Architecture
+from gabp.model.encoding import Encoding, Products
 from gabp.model.members import Networks
 from gabp.model.scale import Scale
-from gabp.spec.network import StandardScaling
+from gabp.spec.network import MinMaxScaling, StandardScaling
 from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
 
 MOST_EXACT_WORK = 2e9
+MOST_INTERACTING, MOST_SQUARED = 16, 100  # features of a response surface
 
 
 def _output(data: Dataset) -> str:
@@ -40,9 +43,30 @@ def linear(data: Dataset) -> Networks:
     return architecture.member(state.best_weights)
 
 
+def quadratic_encoding(data: Dataset) -> Encoding:
+    """Coded from -1 to 1, as a designed experiment is. With many features it has squares but no
+    interactions."""
+    plain = plain_encoding(data, MinMaxScaling())
+    first, second = np.triu_indices(min(plain.width, MOST_SQUARED))
+    sample = data.features[:: -(-len(data) // SURVEYED_ROWS)]
+    curved = ((sample > sample.min(axis=0)) & (sample < sample.max(axis=0))).any(axis=0)
+    interact = (data.owners[first] != data.owners[second]) & (plain.width <= MOST_INTERACTING)
+    pairs = np.column_stack([first, second])[np.where(first == second, curved[first], interact)]
+    return Encoding(**{**dict(plain), "expansion": Products(pairs=pairs) if len(pairs) else None})
+
+
+def quadratic(data: Dataset) -> Networks:
+    """A response surface for numbers, by Bayesian ridge regression."""
+    encoding, scale = quadratic_encoding(data), plain_target_scale(data, StandardScaling(), "linear")
+    shape = Shape((encoding.width, data.targets.shape[1]), "linear", "linear")
+    architecture = Architecture(encoding, scale, shape, LevenbergMarquardt())
+    samples = architecture.samples(data)
+    return architecture.member(bayesian_ridge(samples.inputs[:, :-1], samples.targets, data.weights).ravel())
+
+
 def constant(data: Dataset, *, last_value: bool = False) -> Networks:
     """The mean, the classes' shares, or a series' last value."""
-    outputs, mean = data.targets.shape[1], data.targets.mean(axis=0)
+    outputs, mean = data.targets.shape[1], np.average(data.targets, 0, data.weights)
     weights, target_scale = np.zeros((outputs, 2)), None
     if data.classifies:
         weights[:, 1] = np.log(np.maximum(mean, 1e-9))

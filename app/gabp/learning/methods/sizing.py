@@ -13,7 +13,7 @@ MAX_EQUATIONS = 12_000
 # Levenberg-Marquardt is cubic in its equations, so a default network shrinks to keep them under this.
 DEFAULT_EQUATIONS = 1500
 CALIBRATION_FOLDS = 5
-CALIBRATION_ROWS = 300
+CALIBRATION_ROWS = 800
 
 
 def network_shape(method: NetworkMethod, inputs: int, outputs: int, rows: int, classifies: bool) -> Shape:

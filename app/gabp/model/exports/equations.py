@@ -1,6 +1,7 @@
 """A single network in symbols: features x, scaled inputs z, hidden units h, outputs o and results y."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -49,8 +50,13 @@ def _meanings(one: Input) -> list[str]:
             for category, fill in zip(one.categories, one.fill, strict=True)
         ]
     else:
+        own = f"{one.name!r}{' in days since 1970' * (one.type == 'date')}"
+        waves = [
+            f"sin({wave.frequency!r} * {'floor' * wave.by_day}({own}) + {wave.phase!r})" for wave in one.waves
+        ]
         meanings = [
-            f"{one.name!r}{' in days since 1970' * (one.type == 'date')}; {one.fill[0]!r} if it is empty"
+            f"{value}; {fill!r} if it is empty"
+            for value, fill in zip([own] * one.trend + waves, one.fill, strict=True)
         ]
     return meanings + [f"1 if {one.name!r} is empty, else 0"] * one.flags_gaps
 
@@ -115,7 +121,8 @@ class _Terms(Arrays):
     operations = {  # noqa: RUF012
         "asinh": _each("asinh({})"),
         "sinh": _each("sinh({})"),
-        "maximum": _each("max({}, {})"),
+        "maximum": np.vectorize(partial(_clipped, high=np.inf), [object]),
+        "join": Arrays.operations["join"],
         "clip": np.vectorize(_clipped, [object]),
         "row_sum": lambda terms: _each("({})")(" + ".join(map(str, terms[0]))),
     }
@@ -139,4 +146,4 @@ def result_equations(model: Model) -> dict[str, str]:
     if network.output_activation == "softmax":
         outputs = _each("exp({})")(outputs)
         return _named("y", outputs / _Terms().apply("row_sum", outputs))
-    return _named("y", network.finish(outputs, _symbols("x", model.width), _Terms()))
+    return _named("y", model.floored(network.finish(outputs, _symbols("x", model.width), _Terms()), _Terms()))

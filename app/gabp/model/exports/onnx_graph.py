@@ -11,7 +11,6 @@ from gabp import __version__
 from gabp.core.arrays import Floats, Indices, Mask
 from gabp.errors import GabpError
 from gabp.model.content import Series
-from gabp.model.ensemble import write_blend
 from gabp.model.forecast import write_forecast
 from gabp.model.inputs import NO_CODE, UNSEEN, Input
 from gabp.model.model import Model
@@ -39,6 +38,10 @@ _OPERATORS = {
     "isnan": "IsNaN",
     "where": "Where",
     "maximum": "Max",
+    "sqrt": "Sqrt",
+    "exp": "Exp",
+    "sin": "Sin",
+    "floor": "Floor",
     "tanh": "Tanh",
     "relu": "Relu",
     "logistic": "Sigmoid",
@@ -82,6 +85,8 @@ class _Graph:
             return node("Cast", value, to=DOUBLE)
         if operation == "row_sum":
             return node("ReduceSum", value, self.given([-1]))
+        if operation == "row_min":
+            return node("ReduceMin", value, axes=[-1])
         if operation == "join":
             return node("Concat", *values, axis=-1)
         if operation == "clip":
@@ -155,7 +160,7 @@ class _Graph:
 
 def _write_prediction(graph: _Graph, model: Model) -> None:
     features = model.features(graph.raw(model.inputs, model.input_names, "rows"), graph)
-    values = write_blend(model.members, features, graph)
+    values = model.write(features, graph)
     if model.classes:
         best = graph.node("ArgMax", values, axis=1, keepdims=0)
         labels = np.array(model.class_values, np.float64 if model.numeric_classes else object)
@@ -164,10 +169,9 @@ def _write_prediction(graph: _Graph, model: Model) -> None:
         graph.output("probabilities", values, DOUBLE, ["rows", len(model.classes)])
         return
     graph.output("predictions", values, DOUBLE, ["rows", len(model.targets)])
-    if model.radius is not None:
-        radius = graph.constant("radius", model.radius[0])
-        for name, operator in (("lower", "Sub"), ("upper", "Add")):
-            graph.output(name, graph.node(operator, values, radius), DOUBLE, ["rows", len(model.targets)])
+    if model.intervals:
+        for name, bound in zip(("lower", "upper"), model.bounds(values, features, graph), strict=True):
+            graph.output(name, bound, DOUBLE, ["rows", len(model.targets)])
 
 
 def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:

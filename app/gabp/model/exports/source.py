@@ -14,7 +14,6 @@ from jinja2 import Environment, StrictUndefined
 
 from gabp import __version__
 from gabp.core.arrays import Floats, Indices, Mask
-from gabp.model.ensemble import write_blend
 from gabp.model.forecast import write_forecast
 from gabp.model.model import Model
 from gabp.model.operations import Step, Symbol, Value
@@ -50,7 +49,7 @@ class Source(ABC):
     def __init__(self) -> None:
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
-        self._names = Counter(["raw", "features"])  # the functions' arguments
+        self._names = Counter(["raw", "features", "predicted"])  # the functions' arguments
 
     @abstractmethod
     def literal(self, array: Floats) -> str: ...
@@ -70,6 +69,8 @@ class Source(ABC):
 
     def apply(self, operation: str, *values: str) -> Symbol:
         pattern = self.operations[operation]
+        if operation == "join":
+            values = (", ".join(values),)
         return Symbol.of(self, pattern.format(*(values if pattern.startswith("(") else map(_bare, values))))
 
     def columns(self, value: str, name: str, positions: Indices) -> Symbol:
@@ -118,9 +119,13 @@ class Source(ABC):
         raw, given, ahead = (Symbol.of(self, name) for name in ("raw", "features", "ahead"))
         features = self._function(model.features(raw, self))
         networks = self._function(
-            write_forecast(model, given, ahead, self)
-            if model.series
-            else write_blend(model.members, given, self)
+            write_forecast(model, given, ahead, self) if model.series else model.write(given, self)
+        )
+        values = Symbol.of(self, "predicted")
+        bounds = (
+            model.intervals
+            and not model.series
+            and self._function(self.apply("join", *model.bounds(values, given, self)))
         )
         if model.series:
             self.constant("history", model.series.history)
@@ -135,6 +140,7 @@ class Source(ABC):
             version=__version__,
             features=features,
             networks=networks,
+            bounds=bounds,
             constants=self.constants,
             class_numbers=np.array(model.class_values) if model.numeric_classes else None,
             **context,

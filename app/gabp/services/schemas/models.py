@@ -61,7 +61,10 @@ class Interval(BaseModel):
 class Predictions(BaseModel):
     model_id: str
     predictions: list[dict[str, float | str]] = Field(description="For each row, the value of each target.")
-    intervals: list[dict[str, Interval] | None] | None = Field(description="Each value's 90 % interval.")
+    intervals: list[dict[str, Interval] | None] | None = Field(description="Each value's interval.")
+    interval_level: float | None = Field(
+        description="The share of true values that the intervals should hold."
+    )
     interval_note: str | None = Field(description="Why there are no intervals, or where they end.")
     probabilities: list[dict[str, float]] | None = Field(description="For each row, of each class.")
     warnings: list[str]

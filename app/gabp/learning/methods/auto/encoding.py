@@ -3,12 +3,12 @@
 import numpy as np
 
 from gabp.core.arrays import Floats
-from gabp.learning.data.features import Dataset
+from gabp.learning.data.features import SURVEYED_ROWS, Dataset
 from gabp.learning.data.scaling import blind_encoding, entries, fit_line, plausible_range, varies
-from gabp.model.scale import Encoding, Scale
+from gabp.model.encoding import Encoding
+from gabp.model.scale import Scale
 from gabp.spec.network import StandardScaling
 
-SURVEYED_ROWS = 20_000
 SKEWED = 1.0
 FEW_LEVELS = 24
 WILD = 20
