@@ -1,8 +1,10 @@
 """A GA generation over a network's weights, on one core: gabp beside evosax, PyGAD and pymoo.
 
 Each has 100 individuals, the same rows and the same network, and minimises the mean squared error. gabp's
-time is that of a real `ga-bp` job's weight search, trace included. evosax's compile time is left out.
-PyGAD and pymoo get a vectorised NumPy fitness function in their own float64; "tuned" is the same in float32.
+time is that of a real `ga-bp` job's weight search, trace included. evosax's compile time is left out, and
+it has the faster of two array layouts.
+With the argument `all`, PyGAD and pymoo run too.
+They get a vectorised NumPy fitness function in their own float64; "tuned" is the same in float32.
 """
 
 import os
@@ -25,7 +27,7 @@ from gabp.learning.plan import plan
 from gabp.learning.progress.monitor import Monitor
 from gabp.spec.job import JobRequest
 from gabp.tables.records import table_from_columns
-from measuring import geometric_mean, print_table, simulated
+from measuring import geometric_mean, print_table, race, simulated
 
 POPULATION = 100
 # Rows, inputs, hidden units, generations.
@@ -38,6 +40,8 @@ CASES = [
     (250, 3, 7, 100),
     (600, 24, 49, 20),
     (5000, 13, 6, 30),
+    (20, 4, 9, 100),
+    (2500, 40, 30, 10),
 ]
 
 
@@ -62,7 +66,7 @@ class Clock(Monitor):
         self.rows = []
 
     def generation(self, row):
-        self.rows.append((time.process_time(), row))
+        self.rows.append((time.perf_counter(), row))
 
 
 def run_gabp(features, target, hidden, length, generations):
@@ -80,10 +84,22 @@ def run_gabp(features, target, hidden, length, generations):
     return ended - started, last.evaluations - first.evaluations, last.best_loss
 
 
-def run_evosax(features, target, hidden, length, generations):
+def rows_last_losses(xp, genes, features, target, hidden):
+    inputs = features.shape[1]
+    first = genes[:, : inputs * hidden].reshape(-1, hidden, inputs)
+    bias, second = genes[:, inputs * hidden : -hidden - 1, None], genes[:, None, -hidden - 1 : -1]
+    outputs = (second @ xp.tanh(first @ features.T + bias))[:, 0] + genes[:, -1:]
+    return ((outputs - target) ** 2).mean(axis=1)
+
+
+def run_evosax(*case):
+    return min(evosax_with(layout, *case) for layout in (population_losses, rows_last_losses))
+
+
+def evosax_with(layout, features, target, hidden, length, generations):
     search = SimpleGA(POPULATION, jnp.zeros(length), optax.constant_schedule(0.05))
     settings = search.default_params
-    score = partial(population_losses, jnp, features=features, target=target, hidden=hidden)
+    score = partial(layout, jnp, features=features, target=target, hidden=hidden)
 
     def step(state, key):
         asking, telling = jax.random.split(key)
@@ -95,9 +111,8 @@ def run_evosax(features, target, hidden, length, generations):
     start, keys = search.init(key, first, score(first), settings), jax.random.split(key, generations)
     run = jax.jit(lambda state, keys: jax.lax.scan(step, state, keys)[0]).lower(start, keys).compile()
     jax.block_until_ready(start)
-    started = time.process_time()
-    loss = float(run(start, keys).best_fitness)
-    return time.process_time() - started, POPULATION * generations, loss
+    seconds, loss = race({"": lambda: float(run(start, keys).best_fitness)})[""]
+    return seconds, POPULATION * generations, loss
 
 
 def run_pygad(features, target, hidden, length, generations, dtype=np.float64):
@@ -117,12 +132,12 @@ def run_pygad(features, target, hidden, length, generations, dtype=np.float64):
         init_range_high=1,
         fitness_func=fitness,
         fitness_batch_size=POPULATION,
-        on_fitness=lambda *_: times.append(time.process_time()),
+        on_fitness=lambda *_: times.append(time.perf_counter()),
         random_seed=1,
         suppress_warnings=True,
     )
     search.run()
-    return time.process_time() - times[0], sum(counts), 1 / max(search.best_solutions_fitness)
+    return time.perf_counter() - times[0], sum(counts), 1 / max(search.best_solutions_fitness)
 
 
 def run_pymoo(features, target, hidden, length, generations):
@@ -138,7 +153,7 @@ def run_pymoo(features, target, hidden, length, generations):
         GA(pop_size=POPULATION),
         ("n_gen", generations + 1),
         seed=1,
-        callback=lambda _: times.append(time.process_time()),
+        callback=lambda _: times.append(time.perf_counter()),
     )
     return times[-1] - times[0], result.algorithm.evaluator.n_eval - POPULATION, float(result.F[0])
 
@@ -151,11 +166,12 @@ def unit_range(values):
 def main():
     runners = {"gabp": run_gabp, "evosax": run_evosax, "PyGAD": run_pygad, "pymoo": run_pymoo}
     runners["PyGAD, tuned"] = partial(run_pygad, dtype=np.float32)
+    runners = {name: run for name, run in runners.items() if name in ("gabp", "evosax") or "all" in sys.argv}
     lines, leads = [], []
     for rows, inputs, hidden, generations in CASES:
         features, target = map(unit_range, simulated(rows, inputs))
         arguments = features, target, hidden, (inputs + 2) * hidden + 1, generations
-        tries = {"gabp": 3, "evosax": 3}  # the others' runs are long enough to be steady
+        tries = {"gabp": 4}  # evosax repeats itself, and the others' runs are long enough to be steady
         results = {
             name: min(run(*arguments) for _ in range(tries.get(name, 1))) for name, run in runners.items()
         }

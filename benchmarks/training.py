@@ -18,8 +18,8 @@ from sklearn.neural_network import MLPRegressor
 from gabp.core.network.batch import Batch
 from gabp.core.network.evaluation import losses
 from gabp.core.network.initial import fan_in_uniform
-from gabp.core.network.shape import Shape
-from gabp.core.parallel import running, slices
+from gabp.core.network.shape import Shape, forward_work
+from gabp.core.parallel import running
 from gabp.core.randomness import Stream
 from gabp.core.trainers.loop import Limits, Training, train
 from gabp.learning.methods.architecture import build_trainer
@@ -41,9 +41,7 @@ def problem(rows, sizes, members, dtype=np.float64, activation="tanh"):
 
 
 def fitness_problem(rows, sizes):
-    """In the weight search's own layout."""
-    shape, weights, samples = problem(rows, sizes, POPULATION, np.float32)
-    return shape, weights, Batch(np.asfortranarray(samples.inputs), samples.targets)
+    return problem(rows, sizes, POPULATION, np.float32)
 
 
 def trained(spec, shape, weights, samples):
@@ -55,34 +53,24 @@ def label(rows, sizes):
     return f"{rows:,}", "-".join(map(str, sizes))
 
 
-def bare_layer(layer, inputs, block_units, block_rows):
-    blocks, out = slices(len(layer), block_units), np.empty(block_units * block_rows, np.float32)
-    for rows in slices(inputs.shape[1], block_rows):
-        for units in blocks:
-            left, right = layer[units], inputs[:, rows]
-            net = out[: len(left) * right.shape[1]].reshape(len(left), -1)
-            np.tanh(np.matmul(left, right, out=net), out=net)
-
-
 def kernel():
-    lines = []
-    cases = [(rows, (8, 17, 1)) for rows in (1000, 10_000, 100_000)] + [
+    """The limit is BLAS's rate on a large product, in the same precision."""
+    (square, other), lines = np.ones((2, 768, 768), np.float32), []
+    limit = len(square) ** 3 / race({"": lambda: square @ other}, 10)[""][0]
+    for rows, sizes in [
+        (1000, (8, 17, 1)),
+        (100_000, (8, 17, 1)),
         (3000, (24, 49, 1)),
-        (5000, (13, 6, 1)),
-    ]
-    for rows, sizes in cases:
+        (3000, (64, 96, 96, 1)),
+    ]:
         shape, weights, samples = fitness_problem(rows, sizes)
-        layer = shape.layers(weights)[0].reshape(-1, sizes[0] + 1)
-        # The limit is the best of several block sizes.
-        bare = {
-            block: partial(bare_layer, layer, samples.inputs.T, *block)
-            for block in [(32, 1024), (64, 1024), (128, 1024), (64, 2048), (256, 256)]
-        }
-        times = race(bare | {"gabp": partial(losses, shape, weights, samples)}, max(3, 50_000 // rows))
-        own, limit = times["gabp"][0], min(times[block][0] for block in bare)
-        each = [f"{seconds * 1e9 / (rows * len(layer)):.2f}" for seconds in (own, limit)]
-        lines.append([*label(rows, sizes), *each, f"{own / limit:.2f}x"])
-    print_table(["Rows", "Network", "gabp, ns an activation", "Product and tanh alone", "Ratio"], lines)
+        rate = (
+            POPULATION
+            * forward_work(shape, rows)
+            / race({"": partial(losses, shape, weights, samples)}, 5)[""][0]
+        )
+        lines.append([*label(rows, sizes), f"{rate / 1e9:.0f}", f"{limit / 1e9:.0f}", f"{rate / limit:.0%}"])
+    print_table(["Rows", "Network", "gabp, G multiply-adds/s", "BLAS", "Share"], lines)
 
 
 def scipy_lm(shape, start, samples, goal):
@@ -141,7 +129,7 @@ def lm():
         if rows <= PYRENN_MOST_ROWS:
             times |= race({"pyrenn": partial(pyrenn_lm, shape, weights[0], samples, goal)}, 1)
         own, state = times.pop("gabp")
-        assert state.at.loss[0] <= goal
+        assert state.loss[0] <= goal
         peers = {name: f"{1e3 * took:,.1f}" + " (missed)" * (not met) for name, (took, met) in times.items()}
         lead = min(took for took, _ in times.values()) / own
         lines.append(
@@ -182,7 +170,7 @@ def adam():
             2,
         )
         (own, state), (peer, peer_loss) = times["gabp"], times["peer"]
-        figures = f"{1e3 * own:,.0f}", f"{1e3 * peer:,.0f}", f"{state.at.loss.mean():.4f}", f"{peer_loss:.4f}"
+        figures = f"{1e3 * own:,.0f}", f"{1e3 * peer:,.0f}", f"{state.loss.mean():.4f}", f"{peer_loss:.4f}"
         lines.append([*label(rows, sizes), epochs, *figures, f"{peer / own:.1f}x"])
     header = ["Rows", "Network", "Epochs", "gabp, ms", "scikit-learn, ms", "gabp's loss", "Its loss", "Lead"]
     print_table(header, lines)

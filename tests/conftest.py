@@ -2,6 +2,13 @@ import os
 
 import pytest
 
+from gabp.learning.warming import warm_up
+
+
+def pytest_sessionstart():
+    """So that no test's deadline has to allow for compiling."""
+    warm_up(lambda: False)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -2,16 +2,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
 
 from gabp.core.network import evaluation
 from gabp.core.network.batch import Batch
-from gabp.core.network.jacobian import linearise
+from gabp.core.network.jacobian import curvature, linearise
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
-from support.arrays import with_ones
+from support.arrays import FUNCTIONS, by_hand, transposed, with_ones
 
-SHAPES = [
+SHAPES = [Shape((3, 37, 31, 2))] + [
     Shape((3, *hidden, outputs), activation, output)
     for hidden, activation in [
         ((), "linear"),
@@ -22,13 +21,6 @@ SHAPES = [
     ]
     for outputs, output in [(1, "linear"), (2, "logistic"), (2, "tanh"), (3, "softmax")]
 ]
-FUNCTIONS = {
-    "linear": lambda x: x,
-    "tanh": np.tanh,
-    "logistic": expit,
-    "relu": lambda x: np.maximum(x, 0),
-    "softmax": lambda x: softmax(x, axis=1),
-}
 
 
 def problem(shape, rows=7, members=3):
@@ -37,15 +29,6 @@ def problem(shape, rows=7, members=3):
     return rng.normal(size=(members, shape.length)), Batch(
         with_ones(rng.normal(size=(rows, shape.sizes[0]))), targets
     )
-
-
-def by_hand(shape, weights, inputs):
-    signal, start = inputs[:, :-1], 0
-    for depth, units in enumerate(shape.sizes[1:], 2):
-        layer = weights[start : (start := start + units * (signal.shape[1] + 1))].reshape(units, -1)
-        name = shape.output_activation if depth == len(shape.sizes) else shape.activation
-        signal = FUNCTIONS[name](signal @ layer[:, :-1].T + layer[:, -1])
-    return signal
 
 
 def slopes(function, weights):
@@ -61,12 +44,14 @@ def half_error(shape, weights, samples):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_outputs_and_gradients_match_an_independent_network(shape):
+def test_errors_and_gradients_match_an_independent_network(shape):
     weights, samples = problem(shape)
     errors, gradients = evaluation.errors_and_gradients(shape, weights, samples)
-    for member, outputs in enumerate(evaluation.outputs(shape, weights, samples)):
-        np.testing.assert_allclose(outputs, by_hand(shape, weights[member], samples.inputs), atol=1e-12)
-        assert errors[member] / 2 == pytest.approx(half_error(shape, weights[member], samples))
+    single = evaluation.errors_and_gradients(shape, weights, samples.astype(np.float32))
+    np.testing.assert_allclose(single[0], errors, rtol=1e-4)
+    np.testing.assert_allclose(single[1], gradients, atol=1e-3)
+    for member in range(len(weights)):
+        assert errors[member] / 2 == pytest.approx(half_error(shape, weights[member], samples), rel=1e-12)
         expected = slopes(lambda w: half_error(shape, w, samples), weights[member])
         np.testing.assert_allclose(gradients[member], expected, atol=1e-6)
 
@@ -74,14 +59,15 @@ def test_outputs_and_gradients_match_an_independent_network(shape):
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_the_jacobian_matches_finite_differences(shape):
     weights, samples = problem(shape)
-    jacobian = linearise(shape, weights, *samples.block(slice(None)))
-    full = jacobian.transposed()
+    jacobian = linearise(shape, weights, samples)
+    full = transposed(jacobian)
     for member, own in enumerate(weights):
         expected = slopes(lambda w: by_hand(shape, w, samples.inputs).T.ravel(), own)
         if shape.output_activation == "softmax":
             expected /= np.sqrt(by_hand(shape, own, samples.inputs).T.ravel())
         np.testing.assert_allclose(full[member], expected, atol=1e-5)
     np.testing.assert_allclose(jacobian.gram(), full.mT @ full, atol=1e-9)
+    np.testing.assert_allclose(curvature(shape, weights, samples), np.triu(full @ full.mT), atol=1e-9)
     np.testing.assert_allclose(jacobian.times(weights), np.vecmat(weights, full), atol=1e-9)
     gradients = evaluation.errors_and_gradients(shape, weights, samples)[1]
     np.testing.assert_allclose(jacobian.transposed_times(jacobian.residuals), gradients, atol=1e-9)
@@ -102,7 +88,7 @@ def test_blocks_and_threads_change_nothing():
     for other in results[1:]:
         assert all(np.array_equal(first, second) for first, second in zip(results[0], other, strict=True))
     np.testing.assert_allclose(results[0][0], [half_error(shape, own, samples) / 9000 for own in weights])
-    whole = linearise(shape, weights[:1], *samples.block(slice(None)))
+    whole = linearise(shape, weights[:1], samples)
     np.testing.assert_allclose(results[0][2][:1], whole.transposed_times(whole.residuals), rtol=1e-8)
 
 
@@ -129,3 +115,29 @@ def test_memory_does_not_grow_as_population_by_rows_by_hidden():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 40 * 20_000 * 50 * 8 / 50
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["tanh", "logistic", "relu"])
+def test_activations_are_exact_to_rounding_and_pass_a_nan_on(name, dtype):
+    nets = np.r_[np.linspace(-30, 30, 2001), -1e15, 1e15, np.nan].astype(dtype)
+    weights = np.column_stack([0 * nets, nets, np.ones_like(nets), np.full_like(nets, 2)])
+    errors = evaluation.total_errors(
+        Shape((1, 1, 1), name), weights, Batch(with_ones([0], dtype), np.zeros((1, 1)))
+    )
+    np.testing.assert_allclose(
+        np.sqrt(errors),
+        FUNCTIONS[name](nets.astype(float)) + 2,
+        rtol=4 * np.finfo(dtype).eps,
+        atol=2e-6 * (dtype == np.float32),
+    )
+
+
+def test_a_rows_importance_counts_as_copies_of_it():
+    shape = Shape((3, 4, 3), "tanh", "softmax")
+    weights, samples = problem(shape, rows=150)
+    copies = np.arange(150) % 3
+    weighted = Batch(samples.inputs, samples.targets, importance=copies)
+    repeated = Batch(samples.inputs.repeat(copies, axis=0), samples.targets.repeat(copies, axis=0))
+    for measure in (evaluation.total_errors, curvature):
+        np.testing.assert_allclose(measure(shape, weights, weighted), measure(shape, weights, repeated))

@@ -6,17 +6,19 @@ from scipy.optimize import least_squares
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 
 from gabp.core.network.batch import Batch
-from gabp.core.network.evaluation import errors_and_gradients, losses, outputs
+from gabp.core.network.evaluation import errors_and_gradients, losses
 from gabp.core.network.initial import fan_in_uniform
 from gabp.core.network.jacobian import linearise
 from gabp.core.network.shape import Shape
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
-from gabp.core.trainers.loop import Limits, Stop, Training, epochs, train
+from gabp.core.trainers import normal_equations
+from gabp.core.trainers.loop import Limits, Training, epochs, train
 from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
+from gabp.core.trainers.stopping import Stop
 from gabp.learning.methods.architecture import build_trainer
 from gabp.spec import trainers
-from support.arrays import with_ones
+from support.arrays import by_hand, transposed, with_ones
 
 SHAPE = Shape((2, 6, 1))
 EXACT = [
@@ -47,7 +49,7 @@ def setup(spec, samples, shape=SHAPE, members=3, validation=None):
 @pytest.mark.parametrize("spec", ALL, ids=lambda spec: spec.kind)
 def test_every_trainer_learns_and_stops_at_its_goal(spec):
     state = train(*setup(spec.model_copy(update={"goal": 0.04}), wave()))
-    assert (state.at.stop == Stop.GOAL).all()
+    assert (state.stop == Stop.GOAL).all()
     assert (losses(SHAPE, state.best_weights, wave(seed=1)) < 0.08).all()
 
 
@@ -76,11 +78,11 @@ def test_both_sides_give_the_textbook_step(shape, ridge):
     rng = np.random.default_rng(0)
     samples = Batch(wave(5).inputs, np.eye(shape.outputs)[rng.integers(shape.outputs, size=5)])
     weights, mu = rng.normal(size=(3, shape.length)), np.array([0.01, 1.0])
-    jacobian, members = linearise(shape, weights, *samples.block(slice(None))), np.array([0, 2])
+    jacobian, members = linearise(shape, weights, samples), np.array([0, 2])
     for side in (WeightSide, ResidualSide):
         system = side(shape, weights, samples, np.full((3, 1), ridge))
         for step, member, damping in zip(system.step(members, mu), members, mu, strict=True):
-            full = jacobian.transposed()[member]
+            full = transposed(jacobian)[member]
             matrix = full @ full.T + (ridge + damping) * np.eye(shape.length)
             expected = -np.linalg.solve(matrix, full @ jacobian.residuals[member] + ridge * weights[member])
             np.testing.assert_allclose(step, expected, atol=1e-9)
@@ -95,9 +97,9 @@ def test_levenberg_marquardt_ends_at_a_minimum_that_scipy_accepts():
         *setup(trainers.LevenbergMarquardt(bayesian=False, epochs=500, min_change=0), samples, shape, 1)
     )
     polished = least_squares(
-        lambda w: (outputs(shape, w[None], samples)[0] - samples.targets).ravel(), state.best_weights[0]
+        lambda w: (by_hand(shape, w, samples.inputs) - samples.targets).ravel(), state.best_weights[0]
     )
-    assert state.at.loss[0] == pytest.approx(2 * polished.cost / 80, rel=1e-3)
+    assert state.loss[0] == pytest.approx(2 * polished.cost / 80, rel=1e-3)
 
 
 def test_the_bayesian_penalty_is_scikit_learns_on_a_linear_model():
@@ -106,7 +108,7 @@ def test_the_bayesian_penalty_is_scikit_learns_on_a_linear_model():
     targets = inputs @ rng.normal(0, 0.1, (5, 1)) + rng.normal(size=(500, 1))
     state = train(*setup(trainers.LevenbergMarquardt(min_change=0), Batch(inputs, targets), Shape((4, 1)), 1))
     reference = BayesianRidge(fit_intercept=False, tol=1e-9).fit(inputs, targets[:, 0])
-    assert state.at.memory["ridge"][0, 0] == pytest.approx(reference.lambda_ / reference.alpha_, rel=0.05)
+    assert state.memory["ridge"][0, 0] == pytest.approx(reference.lambda_ / reference.alpha_, rel=0.05)
     np.testing.assert_allclose(state.best_weights[0], reference.coef_, atol=1e-3)
 
 
@@ -117,7 +119,7 @@ def test_a_softmax_layer_is_logistic_regression():
     samples = Batch(with_ones(inputs), np.eye(3)[labels])
     state = train(*setup(trainers.LevenbergMarquardt(bayesian=False), samples, shape, 1))
     expected = LogisticRegression(C=np.inf, tol=1e-9).fit(inputs, labels).predict_proba(inputs)
-    np.testing.assert_allclose(outputs(shape, state.best_weights, samples)[0], expected, atol=1e-4)
+    np.testing.assert_allclose(by_hand(shape, state.best_weights[0], samples.inputs), expected, atol=1e-4)
 
 
 def test_adam_follows_its_published_rule():
@@ -139,8 +141,8 @@ def test_early_stopping_returns_the_weights_that_validated_best():
         trainers.LevenbergMarquardt(bayesian=False), wave(25, 0.3), validation=validation
     )
     states = list(epochs(training, starts))
-    assert (states[-1].at.stop == Stop.VALIDATION).all()
-    best = np.min([state.score for state in states], axis=0)
+    assert (states[-1].stop == Stop.VALIDATION).all()
+    best = np.min([state.records["score"] for state in states], axis=0)
     np.testing.assert_allclose(losses(SHAPE, states[-1].best_weights, validation), best)
 
 
@@ -148,6 +150,24 @@ def test_a_diverging_member_gets_the_worst_score_and_spares_the_others():
     training, starts = setup(trainers.PlainDescent(epochs=200), wave(), members=2)
     with running(1):
         state = train(replace(training, trainer=replace(training.trainer, rate=np.array([50, 0.1]))), starts)
-    assert state.at.stop.tolist() == [Stop.DIVERGED, Stop.EPOCHS]
+    assert state.stop.tolist() == [Stop.DIVERGED, Stop.EPOCHS]
     assert state.final_scores[0] == np.inf
     assert state.final_scores[1] < 0.1
+
+
+@pytest.mark.parametrize("spec", ALL, ids=lambda spec: spec.kind)
+def test_many_epochs_at_once_are_the_same_as_one_at_a_time(spec):
+    training, starts = setup(spec.model_copy(update={"epochs": 9}), wave(300, 0.1), members=1)
+    training = replace(training, validation=wave(20, 0.1, 1).astype(training.trainer.dtype))
+    assert np.array_equal(
+        train(training, starts).best_weights, list(epochs(training, starts))[-1].best_weights
+    )
+
+
+def test_curvature_from_some_of_many_rows_ends_as_well_even_with_a_rare_input(monkeypatch):
+    common, rare = wave(40_000, 0.05), np.arange(40_000) < 6
+    samples = Batch(np.column_stack([rare, common.inputs]), common.targets + 2 * rare[:, None])
+    job = setup(trainers.LevenbergMarquardt(epochs=40), samples, Shape((3, 6, 1)), 1)
+    some = train(*job)
+    monkeypatch.setattr(normal_equations, "FEWEST_RESIDUALS", 10**9)
+    assert some.loss[0] < 1.01 * train(*job).loss[0]

@@ -63,8 +63,8 @@ def test_the_formula_says_what_each_symbol_is():
     lines = export(MODELS["classes"], "formula").data.decode().splitlines()
     assert "  x8: 'predictions'; 0.5 if it is empty" in lines
     assert "  x9: 'when' in days since 1970; 18000.0 if it is empty" in lines
-    assert "  x11: 1 if 'grade' is '2.5', else 0; 0.3 if it is empty or new" in lines
-    assert "  x13: 1 if 'grade' is empty, else 0" in lines
+    assert "  x13: 1 if 'grade' is '2.5', else 0; 0.3 if it is empty or new" in lines
+    assert "  x15: 1 if 'grade' is empty, else 0" in lines
     assert "  x4: 4 steps back: 'x'" in export(MODELS["series"], "formula").data.decode()
 
 

@@ -122,5 +122,5 @@ def test_a_slip_in_an_input_is_named_and_does_little_harm():
     columns = curve(200)
     columns["b"][3] = -1e6
     report = run(columns, split={"last": 40}, **QUICK).report
-    assert "'b' is -1e+06 in data row 4" in " ".join(report.notes)
+    assert "'b' is far from nearly all its other values in data row 4" in " ".join(report.notes)
     assert report.metrics.test.rmse < 0.3

@@ -174,9 +174,9 @@ def test_intervals_cover_nine_new_rows_in_ten():
 
 
 def test_too_few_rows_give_a_reason_instead_of_intervals():
-    answer = run(curve(8), overrides=SHORT).model.predict([{"a": 0, "b": 0, "c": 0}]).answer()
+    answer = run(curve(7), overrides=SHORT).model.predict([{"a": 0, "b": 0, "c": 0}]).answer()
     assert answer["intervals"] is None
-    assert "at least 15" in answer["interval_note"]
+    assert "at least 8" in answer["interval_note"]
 
 
 def test_divergence_is_an_error_that_names_the_rate():

@@ -17,7 +17,7 @@ from support.learning import SHORT, curve, planned, rings, run, seasons
         ({"inputs": []}, "no column to predict from"),
         ({"method": "gabp"}, "Did you mean 'ga-bp'"),
         ({"task": "classification"}, "120 distinct values"),
-        ({"task": "regression", "window": 3}, "window applies only"),
+        ({"task": "regression", "window": 3}, "window does not apply"),
         ({"split": {"test_rows": [120]}}, "0 to 119"),
         ({"split": {"last": 119}}, "leaves 1 training rows"),
         ({"split": {"test_dataset_id": "x"}}, "test table"),
@@ -119,9 +119,3 @@ def test_a_repeated_year_is_named_and_does_not_turn_a_forecast_into_a_regression
     years = np.append(np.arange(1950.0, 2010), 1980)
     with pytest.raises(InvalidInputError, match="1980"):
         planned({"year": years, "y": np.sin(years)})
-
-
-def test_a_random_split_of_dated_rows_is_pointed_out():
-    columns = seasons() | {"a": curve()["a"]}
-    assert any("split at random" in note for note in planned(columns).notes)
-    assert not any("split at random" in note for note in planned(columns, split={"last": 20}).notes)

@@ -12,6 +12,7 @@ from gabp.core.search.genetic.mutation import sites_by_individual
 from gabp.core.search.genetic.shaping import inverse
 from gabp.errors import InvalidInputError
 from gabp.spec.overrides import resolve
+from support.arrays import dice
 from support.method_cases import curved_table, generations_of, operators_of, run
 
 AGA, IAGA = operators_of("aga-bp").rates, operators_of("iaga-bp").rates
@@ -93,14 +94,14 @@ def test_the_fitter_never_get_a_higher_rate_and_the_switch_is_the_mean_of_the_be
 
 @pytest.mark.parametrize("points", [1, 6, 29, 30])
 def test_a_mutation_strikes_distinct_genes_and_all_equally_often(points):
-    sites = sites_by_individual(np.ones(6000), 30, points, np.random.default_rng(0))
+    sites = sites_by_individual(np.ones(6000), 30, points, dice(), np.zeros(6000, bool))
     assert len(set(sites)) == len(sites) == 6000 * points
     assert_allclose(np.bincount(sites % 30), 200 * points, rtol=0.25)
 
 
 def test_the_mutation_rate_is_for_each_individual():
-    sites = sites_by_individual(np.full(10_000, 0.3), 50, 2, np.random.default_rng(0))
-    assert len(set(sites // 50)) == pytest.approx(3000, rel=0.05)
+    sites = sites_by_individual(np.full(10_000, 0.3), 50, 2, dice(), changed := np.zeros(10_000, bool))
+    assert changed.sum() == len(set(sites // 50)) == pytest.approx(3000, rel=0.05)
 
 
 def test_a_tenth_of_the_genes_mutate_by_default():
@@ -111,12 +112,13 @@ def test_a_tenth_of_the_genes_mutate_by_default():
 def test_arithmetic_children_keep_the_sum_and_lie_between_their_parents(weight):
     rng = np.random.default_rng(0)
     parents = rng.uniform(-1, 1, (2, 20, 9))
-    children = parents.copy()
-    arithmetic(*children, rng, weight=weight)
-    assert_allclose(children.sum(axis=0), parents.sum(axis=0), atol=1e-12)
+    genes = parents.swapaxes(0, 1).reshape(40, 9).astype(np.float32)
+    arithmetic(genes, np.arange(0, 40, 2), dice(), weight)
+    children = np.array([genes[::2], genes[1::2]])
+    assert_allclose(children.sum(axis=0), parents.sum(axis=0), atol=1e-6)
     assert ((children >= parents.min(axis=0)) & (children <= parents.max(axis=0))).all()
     if weight:
-        assert_allclose(children[0], weight * parents[0] + (1 - weight) * parents[1])
+        assert_allclose(children[0], weight * parents[0] + (1 - weight) * parents[1], atol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["ga-bp", "aga-bp", "iaga-bp", "two-stage-ga-bp"])

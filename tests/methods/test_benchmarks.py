@@ -24,4 +24,4 @@ def test_a_papers_study_prints_its_tables(monkeypatch, capsys):
         "papers.py", monkeypatch, capsys, "--only", "fuel-gd", "--seeds", "2", "--threads", "1"
     )
     assert output.count("\n| iaga-bp |") == output.count("\n| aga-bp |") == 2
-    assert "\n| bp x" in output and "\n| linear |" in output
+    assert "\n| bp ~ " in output and "\n| linear |" in output

@@ -11,6 +11,7 @@ from gabp.core.search.genetic.coding import BinaryCoding
 from gabp.core.search.genetic.selection import roulette, universal_sampling
 from gabp.core.search.genetic.shaping import rank
 from gabp.core.search.loop import Search
+from support.arrays import dice
 from support.method_cases import generations_of, operators_of
 
 METHOD = "binary-ga-bp"
@@ -74,27 +75,24 @@ def test_the_gap_rounds_half_up_to_at_least_two_children(population, gap, childr
 
 def test_universal_sampling_gives_the_floor_or_ceiling_of_each_expectation_in_shuffled_order():
     rng = np.random.default_rng(0)
-    for _ in range(200):
+    for seed in range(200):
         fitness = rng.lognormal(size=40) * (rng.random(40) < 0.8)
-        picks, expected = universal_sampling(fitness, np.zeros(38, bool), rng), 38 * fitness / fitness.sum()
+        picks, expected = (
+            universal_sampling(fitness, np.zeros(38, bool), dice(seed)),
+            38 * fitness / fitness.sum(),
+        )
         counts = np.bincount(picks, minlength=40)
         assert ((counts == np.floor(expected)) | (counts == np.ceil(expected))).all()
         assert (np.diff(picks) < 0).any()
 
 
 def test_the_intervals_of_the_wheel_are_closed_on_the_left():
-    class AtZero:
-        def random(self):
-            return 0.0
-
-        def permutation(self, picks):
-            return picks
-
-    assert_array_equal(universal_sampling(np.array([0.0, 1, 0, 1]), np.zeros(2, bool), AtZero()), [1, 3])
+    at_zero = np.array([2**64 - 0x9E3779B97F4A7C15], np.uint64)  # whose next throw is 0
+    assert sorted(universal_sampling(np.array([0.0, 1, 0, 1]), np.zeros(2, bool), at_zero)) == [1, 3]
 
 
 def test_roulette_draws_in_proportion_but_with_no_bound_on_the_counts():
-    fitness, rng = np.array([1.0, 0, 3, 6]), np.random.default_rng(0)
+    fitness, rng = np.array([1.0, 0, 3, 6]), dice()
     counts = np.array(
         [np.bincount(roulette(fitness, np.zeros(10, bool), rng), minlength=4) for _ in range(3000)]
     )

@@ -48,9 +48,9 @@ def test_controls_are_added_and_shared_overrides_leave_them_plain():
         ("iaga-bp", "method"),
         ("bp", "control"),
     ]
-    assert arms[0].against == arms[1].against == ("bp", f"bp x{arms[3].settings.restarts}")
-    assert [arm.settings.trainer.epochs for arm in arms] == [8] * 4
-    assert [bool(arm.settings.weight_search) for arm in arms] == [True, True, False, False]
+    assert [arm.against for arm in arms[:2]] == [("bp", "bp ~ ga-bp"), ("bp", "bp ~ iaga-bp")]
+    assert [arm.settings.trainer.epochs for arm in arms] == [8] * 5
+    assert [bool(arm.settings.weight_search) for arm in arms] == [True, True, False, False, False]
     assert [arm.label for arm in planned(controls=False).spec.arms] == ["ga-bp"]
     assert [arm.label for arm in planned(methods=["bp"], overrides={}).spec.arms] == ["bp"]
 
@@ -91,7 +91,31 @@ def test_a_methods_own_overrides_change_only_what_they_name(shared):
 def test_effort_reaches_auto_alone():
     comparison = planned(methods=["auto", "ga-bp"], effort="quick")
     assert comparison.spec.arms[0].settings.effort == "quick"
-    assert comparison.spec.arms[0].against[0] == "bp"
+    assert comparison.spec.arms[0].against == ("auto (0)",)
+
+
+def test_auto_is_judged_against_its_own_starting_recipes_and_not_at_all_without_a_search():
+    arms = {arm.label: arm for arm in planned(methods=["auto"], overrides={}).spec.arms}
+    assert arms["auto (0)"].settings.hyper_search.generations == 0
+    unsearched = planned(methods=["auto"], overrides={"hyper_search": {"generations": 0}}).spec.arms
+    assert not any(arm.against for arm in unsearched)
+
+
+def test_what_beats_a_near_baseline_in_every_repeat_beats_a_far_one(finished):
+    spec, runs = finished
+    wild = [
+        replace(
+            run,
+            rows=Table(
+                tuple(
+                    replace(one, values=one.values + 3.0**run.repeat) if one.name == "mean" else one
+                    for one in run.rows.columns
+                )
+            ),
+        )
+        for run in runs
+    ]
+    assert {"linear", "mean"} <= set(with_errors((spec, wild), 0.01, 0.1, 0.1).verdict.beats)
 
 
 def test_arms_share_each_repeats_test_rows_even_under_another_seed_and_repeats_differ():
@@ -150,9 +174,9 @@ def classes_table():
 @pytest.mark.parametrize(
     ("table", "request_", "baselines"),
     [
-        (TABLE, {}, {"mean", "linear"}),
-        (TABLE, {"target": ["y", "b"]}, {"mean", "linear"}),
-        (curved_table(12), {}, {"mean", "linear"}),
+        (TABLE, {}, {"mean", "linear", "quadratic"}),
+        (TABLE, {"target": ["y", "b"]}, {"mean", "linear", "quadratic"}),
+        (curved_table(12), {}, {"mean", "linear", "quadratic"}),
         (classes_table(), {}, {"majority", "linear"}),
         (table_of(y=np.sin(np.arange(50))), {}, {"mean", "last_value", "linear"}),
     ],
@@ -173,8 +197,9 @@ def test_results_agree_with_the_jobs_own_reports(table, request_, baselines):
     assert [arm.mean for arm in results.arms] == sorted(arm.mean for arm in results.arms)
     for pair in results.pairs:
         assert pair.difference == pytest.approx(arms[pair.arm].mean - arms[pair.other].mean)
-        assert (pair.low + pair.high) / 2 == pytest.approx(pair.difference)
-        assert sum(dict(pair.rows).values()) == 3 * own[0].metrics.test.rows
+        assert pair.low <= pair.difference <= pair.high
+        assert (pair.low > 0 or pair.high < 0) == (pair.p_value < 0.05)
+        assert sum(dict(pair.rows).values()) == 3 * own[0].measurements[0].groups
     assert ComparisonResults.model_validate_json(results.model_dump_json()) == results
 
 
@@ -224,12 +249,12 @@ def test_failed_runs_are_left_out_and_named(finished):
     results = summarise_comparison(spec, [run for run in runs if (run.arm, run.repeat) != ("ga-bp", 2)])
     values = next(arm.values for arm in results.arms if arm.label == "ga-bp")
     assert [value is None for value in values] == [repeat == 2 for repeat in range(8)]
-    assert results.failed_runs == 1 and "1 of the 8 runs of ga-bp failed" in results.notes[-1]
+    assert results.failed_runs == 1 and "1 of the 8 runs of ga-bp failed" in " ".join(results.notes)
     assert sum(dict(results.pairs[0].repeats).values()) == 7
 
     results = summarise_comparison(spec, [run for run in runs if run.arm != "ga-bp"])
     assert results.arms[-1].mean is None and results.ga_verdicts[0].code == "untested"
-    assert "ga-bp" not in results.verdict.text
+    assert "ga-bp" not in [results.verdict.best, *results.verdict.beats, *results.verdict.level_with]
     assert summarise_comparison(spec, []).verdict.code == "untested"
 
 

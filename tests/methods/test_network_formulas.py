@@ -1,10 +1,9 @@
-"""Layout, activations, mapminmax and Nguyen-Widrow, against their textbook formulas."""
+"""Layout, mapminmax and Nguyen-Widrow, against their textbook formulas."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gabp.core.network.activations import ACTIVATIONS
 from gabp.core.network.initial import nguyen_widrow
 from gabp.core.network.shape import Shape
 from support.method_cases import curved_table, run, table_of
@@ -19,19 +18,6 @@ def test_the_number_of_weights(sizes, length):
 
 def test_the_default_hidden_layer_has_2n_plus_1_units():
     assert run(curved_table(), method="bp")[0].report.networks[0].layers == [2, 5, 1]
-
-
-@pytest.mark.parametrize(
-    ("name", "formula"),
-    [("tanh", np.tanh), ("logistic", lambda net: 1 / (1 + np.exp(-net))), ("linear", np.copy)],
-)
-def test_activations_and_their_slopes(name, formula):
-    net, activation = np.linspace(-6, 6, 25), ACTIVATIONS[name]
-    output = net.copy()
-    activation.apply(output)
-    assert_allclose(output, formula(net), atol=1e-15)
-    slope = activation.slope(output) if activation.slope else 1
-    assert_allclose(slope, (formula(net + 1e-6) - formula(net - 1e-6)) / 2e-6, atol=1e-8)
 
 
 @pytest.mark.parametrize(("low", "high"), [(-1, 1), (0.1, 0.9)])

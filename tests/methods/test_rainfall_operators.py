@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gabp.core.search.genetic import crossover, mutation
-from gabp.core.search.genetic.coding import RealCoding
 from gabp.core.search.genetic.selection import expected_value
 from gabp.errors import InvalidInputError
 from gabp.learning.data.features import lay_out, learn_inputs
@@ -13,12 +12,12 @@ from gabp.learning.data.partition import partition_rows
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.spec.overrides import resolve
+from support.arrays import dice
 from support.method_cases import curved_table, generations_of, operators_of, run, table_of, weight_search
 
 METHOD = "two-stage-ga-bp"
 SEARCH = weight_search(METHOD)
 OPERATORS = SEARCH.optimiser
-CODING = RealCoding(1, -1.0, 3.0)
 SHORT = {
     "hyper_search": {"population": 4, "generations": 2, "epochs": 10},
     "weight_search": {"population": 6, "generations": 3},
@@ -107,10 +106,12 @@ def test_stretched_fitness_sums_to_one_keeps_the_order_and_sharpens(scale):
 @pytest.mark.parametrize("rate", [0, 0.35, 1])
 def test_expected_value_selection_keeps_within_the_quotas(rate):
     rng, beyond_copying = np.random.default_rng(0), False
-    for _ in range(200):
+    for seed in range(200):
         fitness = rng.lognormal(0, 1.5, 20) * (rng.random(20) < 0.9)
         quota = 20 * fitness / fitness.sum()
-        copies = np.bincount(expected_value(fitness, (rng.random(10) < rate).repeat(2), rng), minlength=20)
+        copies = np.bincount(
+            expected_value(fitness, (rng.random(10) < rate).repeat(2), dice(seed)), minlength=20
+        )
         assert copies.sum() == 20 and (copies <= np.ceil(2 * quota)).all()
         beyond_copying |= (copies > np.ceil(quota)).any()
     assert beyond_copying == (rate > 0)
@@ -118,10 +119,10 @@ def test_expected_value_selection_keeps_within_the_quotas(rate):
 
 def crossed(kind, length):
     """For many pairs, which genes were exchanged."""
-    first, second = np.zeros((3000, length)), np.ones((3000, length))
-    crossover.CROSSOVERS[kind](first, second, np.random.default_rng(0))
-    assert (first + second == 1).all()
-    return first
+    genes = np.tile(np.arange(6000, dtype=np.float32)[:, None] % 2, length)
+    crossover.CROSSOVERS[kind](genes, np.arange(0, 6000, 2), dice())
+    assert (genes[::2] + genes[1::2] == 1).all()
+    return genes[::2]
 
 
 def test_one_point_crossover_exchanges_a_tail_from_any_inner_cut():
@@ -148,7 +149,8 @@ def test_uniform_crossover_tosses_a_coin_for_each_gene():
 
 def mutated(kind, value, progress=0.0):
     own = operators_of(METHOD, mutation=kind).mutations[0]
-    return own(np.full(20_000, value), CODING, progress, np.random.default_rng(0))
+    own(genes := np.full(20_000, value, np.float32), np.arange(20_000), -1.0, 3.0, progress, dice())
+    return genes
 
 
 def test_uniform_mutation_redraws_within_the_bounds():
@@ -178,9 +180,9 @@ def test_all_six_operators_are_drawn_about_equally_and_a_mutation_changes_one_ge
     for functions in (crossover.CROSSOVERS, mutation.MUTATIONS):
         for kind, function in functions.items():
 
-            def counting(values, *others, function=function, **settings):
+            def counting(genes, values, *others, function=function, **settings):
                 used[function] = used.get(function, 0) + len(values)
-                return function(values, *others, **settings)
+                return function(genes, values, *others, **settings)
 
             monkeypatch.setitem(functions, kind, counting)
     generations_of(operators_of(METHOD, generations=60, stop=None))

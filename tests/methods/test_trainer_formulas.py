@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gabp.core.network.batch import Batch
 from gabp.core.network.shape import Shape
 from gabp.core.randomness import Stream
-from gabp.core.trainers import levenberg_marquardt, loop, normal_equations
+from gabp.core.trainers import descent, levenberg_marquardt, loop, normal_equations
+from gabp.core.trainers.stopping import Stop
 from gabp.errors import TrainingError
 from gabp.learning.methods.architecture import Architecture
 from gabp.spec.overrides import resolve
@@ -73,8 +74,8 @@ def test_trainbpx_step_for_step():
         else:
             weights, rate = weights + step, rate * (1.05 if ratio < 1 else 1)
         seen.add("rejected" if ratio > 1.04 else "fell" if ratio < 1 else "rose")
-        assert_allclose(state.at.weights[0], weights, rtol=1e-6)
-        assert state.at.memory["rate"][0] == pytest.approx(rate)
+        assert_allclose(state.weights[0], weights, rtol=1e-6)
+        assert state.memory["paces"][0, descent.RATE] == pytest.approx(rate)
     assert seen == {"rejected", "fell", "rose"} and len(states) == 81
 
 
@@ -83,23 +84,23 @@ def test_a_rate_on_mse_is_the_rate_on_sse_times_half_the_residuals(kind):
     samples = samples_of(12)
     summed = states_of(samples, kind=kind, error="sse", rate=0.02, epochs=15)[-1]
     mean = states_of(samples, kind=kind, error="mse", rate=0.02 * 12 * 2 / 2, epochs=15)[-1]
-    assert_allclose(summed.at.weights, mean.at.weights)
-    assert summed.at.loss < squared(START, samples) / 24
+    assert_allclose(summed.weights, mean.weights)
+    assert summed.loss < squared(START, samples) / 24
 
 
 @pytest.mark.parametrize(("error", "goal"), [("sse", 0.5), ("mse", 0.5 / 24)])
 def test_the_goal_is_a_sum_or_a_mean(error, goal):
     samples = samples_of(12)
     *_, before, last = states_of(samples, kind="adaptive", error=error, goal=goal)
-    assert squared(last.at.weights[0], samples) <= 0.5 < squared(before.at.weights[0], samples)
-    assert last.at.stop == loop.Stop.GOAL
+    assert squared(last.weights[0], samples) <= 0.5 < squared(before.weights[0], samples)
+    assert last.stop == Stop.GOAL
 
 
 def test_a_step_to_no_finite_error_is_rejected():
     training = training_of(samples_of(12), kind="adaptive", epochs=1)
     training = replace(training, trainer=replace(training.trainer, rate=np.inf))
     with np.errstate(all="ignore"):
-        assert_array_equal(loop.train(training, START[None]).at.weights[0], START)
+        assert_array_equal(loop.train(training, START[None]).weights[0], START)
 
 
 @FEW_AND_MANY_ROWS
@@ -114,8 +115,8 @@ def test_trainlm_step_for_step(rows):
                 break
             mu, retries = mu * 10, retries + 1
         weights, mu = weights + step, mu * 0.1
-        assert_allclose(state.at.weights[0], weights, atol=1e-6)
-        assert state.at.memory["mu"][0] == pytest.approx(mu)
+        assert_allclose(state.weights[0], weights, atol=1e-6)
+        assert state.memory["mu"][0] == pytest.approx(mu)
     assert retries and len(states) == 6
 
 
@@ -124,32 +125,37 @@ def test_few_rows_solve_the_small_system():
 
 
 def test_a_failed_solve_is_a_rejected_step(monkeypatch):
-    monkeypatch.setattr(normal_equations.lapack, "dposv", lambda matrix, vector, **_: (matrix, vector, 1))
+    monkeypatch.setattr(levenberg_marquardt.ResidualSide, "step", lambda *_: np.full((1, 26), np.nan))
     last = states_of(samples_of(5), bayesian=False)[-1]
-    assert (last.epoch, last.at.stop[0]) == (1, loop.Stop.DAMPING)
-    assert_array_equal(last.at.weights[0], START)
+    assert (last.epoch, last.stop[0]) == (1, Stop.DAMPING)
+    assert_array_equal(last.weights[0], START)
+
+
+def test_a_system_that_is_not_positive_definite_has_no_step():
+    system = normal_equations.WeightSide(SHAPE, START[None], samples_of(5), np.array([[-1.0]]))
+    assert np.isnan(system.step(np.array([0]), np.array([0.1]))).all() and np.isnan(system.determined()).all()
 
 
 @pytest.mark.parametrize(
     ("trainer", "stop"),
     [
-        ({"goal": 0.001}, loop.Stop.GOAL),
-        ({"epochs": 2}, loop.Stop.EPOCHS),
-        ({}, loop.Stop.GRADIENT),
-        ({"min_gradient": 0, "mu_max": 1e-3}, loop.Stop.DAMPING),
+        ({"goal": 0.001}, Stop.GOAL),
+        ({"epochs": 2}, Stop.EPOCHS),
+        ({}, Stop.GRADIENT),
+        ({"min_gradient": 0, "mu_max": 1e-3}, Stop.DAMPING),
     ],
 )
 def test_trainlm_stops(trainer, stop):
-    assert states_of(samples_of(5), bayesian=False, **trainer)[-1].at.stop == stop
+    assert states_of(samples_of(5), bayesian=False, **trainer)[-1].stop == stop
 
 
 def test_validation_counts_rises_above_the_best_ignores_ties_and_returns_the_best(monkeypatch):
     scores = iter([5.0, 6, 6, 3, 3, 4, 3, 7, 3.5])
-    monkeypatch.setattr(loop, "losses", lambda *_: next(scores))
+    monkeypatch.setattr(loop, "losses", lambda *_: np.array([next(scores)], float))
     states = states_of(samples_of(30), samples_of(5, 1), bayesian=False, patience=3)
-    assert [state.failures[0] for state in states] == [0, 1, 2, 0, 0, 1, 1, 2, 3]
-    assert states[-1].at.stop == loop.Stop.VALIDATION
-    assert_array_equal(states[-1].best_weights, states[3].at.weights)
+    assert [state.records["failures"][0] for state in states] == [0, 1, 2, 0, 0, 1, 1, 2, 3]
+    assert states[-1].stop == Stop.VALIDATION
+    assert_array_equal(states[-1].best_weights, states[3].weights)
 
 
 @FEW_AND_MANY_ROWS
@@ -158,8 +164,8 @@ def test_the_bayesian_step_and_penalty(rows):
     samples, count, most = samples_of(rows), 2 * rows, levenberg_marquardt.MAX_RIDGE_FACTOR
     states = states_of(samples, epochs=25)
     for before, after in pairwise(states):
-        weights, ridge, moved = before.at.weights[0], before.at.memory["ridge"].item(), after.at.weights[0]
-        slopes, mu = jacobian(weights, samples), after.at.memory["mu"][0] * 10
+        weights, ridge, moved = before.weights[0], before.memory["ridge"].item(), after.weights[0]
+        slopes, mu = jacobian(weights, samples), after.memory["mu"][0] * 10
         if (moved != weights).any():
             gradient = slopes.T @ errors(weights, samples) + ridge * weights
             step = np.linalg.solve(slopes.T @ slopes + (mu + ridge) * np.eye(26), -gradient)
@@ -172,7 +178,7 @@ def test_the_bayesian_step_and_penalty(rows):
         estimate = gamma / (moved @ moved) * squared(moved, samples) / (count - gamma)
         raised = estimate * ((count + 10) / (count - gamma + 10)) ** 2.5
         estimate = np.clip(raised, ridge / most, ridge * most)
-        assert after.at.memory["ridge"].item() == pytest.approx(estimate, rel=1e-6)
+        assert after.memory["ridge"].item() == pytest.approx(estimate, rel=1e-6)
     assert len(states) > 10
 
 

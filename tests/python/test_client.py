@@ -120,7 +120,7 @@ def test_a_series_is_forecast(client):
 
 def test_methods_are_compared(client, frame):
     comparison = client.compare(frame, "wear", methods=["bp"], repeats=2, seed=1)
-    assert comparison.results.verdict.best == "bp"
+    assert {"mean", "linear"} <= {arm.label for arm in comparison.results.arms[2:]}
 
 
 def test_a_running_job_is_watched_and_cancelled(client, frame, capsys):

@@ -39,7 +39,14 @@ def simulated_frame():
     return frame, pd.Series(y + 2 * (tool == "NA"), name="wear")
 
 
-@parametrize_with_checks([small(GABPRegressor), small(GABPClassifier)])
+REPEATS = {
+    "check_sample_weight_equivalence_on_dense_data": "Repeated rows are repeated measurements, not weights."
+}
+
+
+@parametrize_with_checks(
+    [small(GABPRegressor), small(GABPClassifier)], expected_failed_checks=lambda _: REPEATS
+)
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it one check skips.
     check(estimator)

@@ -23,6 +23,7 @@ def main() -> None:
         signal.signal(number, lambda *_: stopping.set())
 
     # These take a second to load, in which a signal must already be heard.
+    from gabp.learning.warming import warm_up
     from gabp.logs import configure_logs
     from gabp.settings import load_settings
     from gabp.store.database import Database
@@ -38,6 +39,7 @@ def main() -> None:
     presence = Presence(database, settings.lease_seconds)
     presence.begin()
     runner = Runner(settings, database, stopping.is_set)
+    warm_up(stopping.is_set)
     while not stopping.is_set():
         time.sleep(POLL_SECONDS)
         runner.run_queued_jobs()

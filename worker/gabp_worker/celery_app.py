@@ -4,6 +4,8 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -63,6 +65,8 @@ def _set_up_logs(**_: Any) -> None:
 
 def _begin(**_: Any) -> None:
     _presence.begin()
+    # In a process of its own: one that is forked while a thread compiles would inherit its locks.
+    subprocess.Popen([sys.executable, "-m", "gabp.learning.warming"])
 
 
 def _shut_down(**_: Any) -> None:

@@ -13,7 +13,7 @@ from gabp.model.ensemble import blend, write_blend
 from gabp.model.inputs import MILLISECONDS_PER_DAY, Features, Input
 from gabp.model.intervals import Intervals
 from gabp.model.members import Member
-from gabp.model.operations import NUMPY, Export, Language, Value
+from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
 from gabp.model.region import Region
 from gabp.spec.job import DEFAULT_INTERVAL_LEVEL
@@ -153,7 +153,7 @@ class ModelContent(Part):
         """(rows, targets or classes)."""
         return np.asarray(self.floored(blend(self.members, features)))
 
-    def write(self, features: Value, to: Export) -> Value:
+    def write(self, features: Value, to: Language) -> Value:
         return self.floored(write_blend(self.members, features, to), to)
 
     def clues(self, values: Value, features: Value, to: Language = NUMPY) -> Value:
@@ -161,15 +161,13 @@ class ModelContent(Part):
         remoteness = [self.region.remoteness(features, to)] if self.region else []
         return to.let("clues", to.apply("join", features, values, *remoteness))
 
-    def bounds(self, values: Value, features: Value, to: Any = NUMPY) -> tuple[Value, Value]:
+    def bounds(self, values: Value, features: Value, to: Language = NUMPY) -> tuple[Value, Value]:
         """The ends of the intervals around these predictions."""
         assert self.intervals
         below, above = (to.constant(end, getattr(self.intervals, end)[0]) for end in ("below", "above"))
         if spread := self.intervals.spread:
             clues = self.clues(values, features, to)
-            scale = to.let(
-                "spread", to.apply("exp", spread.predict(clues) if to is NUMPY else spread.write(clues, to))
-            )
+            scale = to.let("spread", to.apply("exp", spread.write(clues, to)))
             below, above = scale * below, scale * above
         return self.floored(values - below, to), values + above
 

@@ -1,6 +1,6 @@
 """From features to predictions: the members' outputs, averaged by their shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gabp.core.arrays import Floats
 from gabp.core.parallel import slices, spread
 from gabp.model.encoding import BLOCK_CELLS
 from gabp.model.members import Member
-from gabp.model.operations import Export, Value
+from gabp.model.operations import NUMPY, Language, Value
 
 FEWEST_BLOCK_ROWS = 256  # fewer starve the matrix products
 
@@ -17,18 +17,11 @@ def prediction_work(members: Sequence[Member], rows: int) -> float:
     return rows * sum(member.work for member in members)
 
 
-def _average(members: Sequence[Member], output: Callable[[Member], Value]) -> Value:
-    total = output(members[0]) * members[0].share
-    for member in members[1:]:
-        total += output(member) * member.share
-    return total
-
-
 def blend(members: Sequence[Member], features: Floats) -> Floats:
     """(rows, outputs): the targets in their own units, or the classes' probabilities. The shares sum to 1."""
 
     def block(rows: slice) -> Floats:
-        return np.asarray(_average(members, lambda member: member.predict(features[rows])))
+        return np.asarray(write_blend(members, features[rows], NUMPY))
 
     if len(features) <= FEWEST_BLOCK_ROWS:
         return block(slice(None))
@@ -36,5 +29,8 @@ def blend(members: Sequence[Member], features: Floats) -> Floats:
     return np.concatenate(spread(block, slices(len(features), most), prediction_work(members, len(features))))
 
 
-def write_blend(members: Sequence[Member], features: Value, to: Export) -> Value:
-    return _average(members, lambda member: to.let("output", member.write(features, to)))
+def write_blend(members: Sequence[Member], features: Value, to: Language) -> Value:
+    total = to.let("output", members[0].write(features, to)) * members[0].share
+    for member in members[1:]:
+        total += to.let("output", member.write(features, to)) * member.share
+    return total

@@ -16,7 +16,7 @@ from gabp.model.calendar import Calendar, list_times, sorted_times
 from gabp.model.content import ModelContent, Series
 from gabp.model.ensemble import blend, write_blend
 from gabp.model.members import Member
-from gabp.model.operations import NUMPY, Export, Language, Step, Value
+from gabp.model.operations import NUMPY, Language, Step, Value
 from gabp.model.predict import require_finite
 from gabp.model.prediction import Prediction
 from gabp.spec.job import MAX_HORIZON
@@ -53,7 +53,7 @@ def roll(members: Sequence[Member], steps: Floats, origins: Indices, window: int
     return np.ascontiguousarray(NUMPY.scan(step, windows(steps, origins, window), ahead).swapaxes(0, 1))
 
 
-def write_forecast(model: ModelContent, window: Value, ahead: Value, to: Export) -> Value:
+def write_forecast(model: ModelContent, window: Value, ahead: Value, to: Language) -> Value:
     """(steps, targets), from the first window as one row and the features of the steps ahead."""
     step = recurrence(lambda own: write_blend(model.members, own, to), to, len(model.targets), model.width)
     return to.scan(step, window, ahead)

@@ -124,7 +124,7 @@ class Features:
         for one in inputs:
             is_text, marks = one.type == "text", int(one.flags_gaps)
             fills += [*one.fill, *[1.0] * marks]
-            codes += [*(range(len(one.fill)) if is_text else [np.inf]), *[NO_CODE] * marks]
+            codes += [*(range(len(one.fill)) if is_text else [np.inf] * len(one.fill)), *[NO_CODE] * marks]
             unseen += [UNSEEN if is_text else np.inf] * len(one.fill) + [np.inf] * marks
         self.owners = np.repeat(np.arange(len(inputs)), [one.width for one in inputs])
         self._fills, self._codes, self._unseen = (np.array(part, float) for part in (fills, codes, unseen))

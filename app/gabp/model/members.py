@@ -1,4 +1,6 @@
-"""The kinds of member that a model blends. Each predicts, and writes itself for an export."""
+"""The kinds of member that a model blends. Each writes its arithmetic once, for NumPy and for every
+export.
+"""
 
 from abc import abstractmethod
 from functools import cached_property
@@ -8,11 +10,9 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from gabp.core.arrays import Floats
-from gabp.core.network.evaluation import forward_work
-from gabp.core.network.passes import forward
-from gabp.core.network.shape import Shape
+from gabp.core.network.shape import Shape, forward_work
 from gabp.model.encoding import Encoding
-from gabp.model.operations import NUMPY, Export, Language, Value
+from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
 from gabp.model.scale import Scale
 
@@ -46,10 +46,8 @@ class BaseMember(Part):
         """Intermediate values for a row."""
 
     @abstractmethod
-    def predict(self, features: Floats) -> Floats: ...
-
-    @abstractmethod
-    def write(self, features: Value, to: Export) -> Value: ...
+    def write(self, features: Value, to: Language) -> Value:
+        """In NumPy, this is the prediction itself."""
 
 
 class Networks(BaseMember):
@@ -105,21 +103,27 @@ class Networks(BaseMember):
         )
         return scores / to.apply("row_sum", scores)
 
-    def predict(self, features: Floats) -> Floats:
-        outputs = forward(self.shape, self.layers, self.encoding.encode(features).T)[0][-1].mT
-        outputs = self.finish(outputs, features, NUMPY)
-        return np.asarray(outputs[0] if len(outputs) == 1 else outputs.sum(axis=0) / len(outputs))
+    @cached_property
+    def _matrices(self) -> list[tuple[Floats, Floats]]:
+        """For each layer, its (..., inputs, units) weights and (..., 1, units) biases."""
+        matrices = [layer.mT if len(layer) > 1 else layer[0].T for layer in self.shape.layers(self.weights)]
+        return [(matrix[..., :-1, :], matrix[..., -1:, :]) for matrix in matrices]
 
-    def write(self, features: Value, to: Export) -> Value:
-        scaled, layers = self.encoding.scaled(features, to), self.shape.layers(self.weights)
+    @cached_property
+    def _doubles(self) -> list[tuple[Floats, Floats]]:
+        return [
+            (np.ascontiguousarray(own, np.float64), biases.astype(np.float64))
+            for own, biases in self._matrices
+        ]
+
+    def write(self, features: Value, to: Language) -> Value:
+        scaled, layers = self.encoding.scaled(features, to), self._doubles if to is NUMPY else self._matrices
 
         def network() -> Value:
             signal = scaled
-            for depth, layer in enumerate(layers, 1):
-                matrix = layer.mT if len(layer) > 1 else layer[0].T  # (inputs + 1, units)
-                signal = signal @ to.constant("weights", matrix[..., :-1, :]) + to.constant(
-                    "biases", matrix[..., -1:, :]
-                )
+            for depth, (weights, biases) in enumerate(layers, 1):
+                signal = signal @ to.constant("weights", weights)
+                signal += to.constant("biases", biases)
                 activation = self.output_activation if depth == len(layers) else self.activation
                 signal = to.let("layer", signal if activation == "linear" else to.apply(activation, signal))
             return self.finish(signal, features, to)

@@ -21,7 +21,9 @@ class Language(Protocol):
     def columns(self, value: Value, name: str, positions: Indices) -> Value: ...
 
     def update(self, value: Value, name: str, columns: Mask, change: Callable[[Value], Value]) -> Value:
-        """Changes some of the columns. It may overwrite `value`, as may `clip` and operators such as -=."""
+        """Changes some of the columns. It may overwrite `value`, as may `clip`, activations and operators
+        such as -=.
+        """
 
     def let(self, name: str, value: Value) -> Value:
         """Gives the value a name, where the language has variables."""
@@ -29,9 +31,12 @@ class Language(Protocol):
     def scan(self, step: Step, state: Value, rows: Value) -> Value:
         """Stacks the second result of `step(state, row)` over the rows; the first is the next state."""
 
-
-class Export(Language, Protocol):
     def mean(self, networks: int, network: Callable[[], Value]) -> Value: ...
+
+
+def _softmax(nets: Floats) -> Floats:
+    scores = np.exp(nets - nets.max(axis=-1, keepdims=True))
+    return np.asarray(scores / scores.sum(axis=-1, keepdims=True))
 
 
 class Arrays:
@@ -54,6 +59,10 @@ class Arrays:
         "floor": np.floor,
         "asinh": np.arcsinh,
         "sinh": np.sinh,
+        "tanh": lambda nets: np.tanh(nets, out=nets),
+        "relu": lambda nets: np.maximum(nets, 0, out=nets),
+        "logistic": lambda nets: np.tanh(nets / 2) / 2 + 0.5,  # which cannot overflow
+        "softmax": _softmax,
     }
 
     def constant(self, name: str, array: Floats) -> Value:
@@ -78,6 +87,9 @@ class Arrays:
             state, result = step(state, row)
             results.append(result)
         return np.array(results)
+
+    def mean(self, networks: int, network: Callable[[], Value]) -> Value:
+        return network().sum(axis=0) / networks
 
 
 NUMPY = Arrays()

@@ -1,70 +1,87 @@
-"""Outputs, losses and gradients of a population over all rows, in blocks that stay in the cache."""
+"""Losses and gradients of a population over all rows, in blocks that threads share."""
+
+from itertools import product
 
 import numpy as np
 
 from gabp.core.arrays import Floats
-from gabp.core.network.batch import Batch
-from gabp.core.network.passes import (
-    backward,
-    forward,
-    gather_gradient,
-    loss_divisor,
-    output_delta,
-    total_error,
-)
-from gabp.core.network.shape import Shape
+from gabp.core.compiling import compiled
+from gabp.core.lanes import pointer
+from gabp.core.network.batch import Batch, BatchArrays
+from gabp.core.network.passes import ROWS, Layers, carve, fill_tile, forward, rows_of, score, sweep, workspace
+from gabp.core.network.shape import Shape, forward_work, loss_divisor
 from gabp.core.parallel import slices, spread
 
-BLOCK_BYTES = 512 * 1024
-# Threads take turns with the interpreter between array operations, and a turn can cost as much as a short
-# operation. So a population's blocks, which threads share, are larger than is best for the cache.
-POPULATION_BLOCKS = 3
-# Fewer rows than this in a block starve the matrix product, however wide the network.
-MIN_BLOCK_ROWS = 128
-MAX_BLOCK_ROWS = 2048
-# An activation costs about as much as this many multiply-adds.
-ACTIVATION_WORK = 16
+BLOCK_WORK = 2e7
+BLOCKS_AT_ONCE = 16  # so that their gradients do not pile up
 
 
-def forward_work(shape: Shape, rows: int) -> float:
-    return float(rows * (shape.length + ACTIVATION_WORK * shape.units))
+@compiled
+def _evaluate(
+    layers: Layers,
+    weights: Floats,
+    batch: BatchArrays,
+    first: int,
+    stop: int,
+    space: Floats,
+    errors: Floats,
+    gradients: Floats | None,
+) -> None:
+    signals, deltas, tile, _ = carve(layers, space)
+    for start in range(first, stop, ROWS):
+        count = min(ROWS, stop - start)
+        for member in range(len(weights)):
+            if member == 0 or len(batch[3]) > 1:
+                fill_tile(tile, batch, rows_of(batch, member) + start, count)
+            place = member * weights.shape[1]
+            if gradients is None:
+                forward(layers, pointer(weights) + place, tile, signals, count, tile, 1.0)
+                errors[member] += score(layers, tile, signals, deltas, count)
+            else:
+                own, slopes = pointer(weights) + place, pointer(gradients) + place
+                errors[member] += sweep(layers, own, tile, signals, deltas, count, slopes, tile, 1.0)
 
 
-def _blocks(shape: Shape, weights: Floats, rows: int, copies: int = 1) -> list[tuple[slice, slice]]:
-    cells = BLOCK_BYTES // (weights.itemsize * shape.units * copies)
-    most_rows = MAX_BLOCK_ROWS if len(weights) > 1 else 4 * MAX_BLOCK_ROWS
-    row_runs = slices(rows, min(max(cells, MIN_BLOCK_ROWS), most_rows))
-    member_runs = slices(len(weights), max(1, POPULATION_BLOCKS * cells // max(1, row_runs[0].stop)))
-    return [(members, run) for run in row_runs for members in member_runs]
+def _block(
+    shape: Shape, weights: Floats, samples: Batch, first: int, stop: int, slopes: Floats | None
+) -> tuple[Floats, Floats | None]:
+    errors = np.zeros(len(weights))
+    _evaluate(
+        shape.table, weights, samples.arrays, first, stop, workspace(shape, weights.dtype), errors, slopes
+    )
+    return errors, slopes
 
 
-def outputs(shape: Shape, weights: Floats, samples: Batch) -> Floats:
-    """(members, rows, outputs)."""
-    layers = shape.layers(weights)
-    result = np.empty((len(weights), samples.count, shape.outputs), weights.dtype)
+def _totals(shape: Shape, weights: Floats, samples: Batch, gradients: Floats | None) -> Floats:
+    weights, rows = np.ascontiguousarray(weights, samples.inputs.dtype), samples.count
+    row_work = forward_work(shape, 1 if gradients is None else 3)
+    if row_work * rows * len(weights) <= BLOCK_WORK:
+        return _block(shape, weights, samples, 0, rows, gradients)[0]
 
-    def fill(block: tuple[slice, slice]) -> None:
-        members, rows = block
-        inputs, *_ = samples.of(members).block(rows)
-        result[members, rows] = forward(shape, [layer[members] for layer in layers], inputs)[0][-1].mT
+    def block(part: tuple[slice, slice]) -> tuple[Floats, Floats | None]:
+        own, first, stop = weights[part[0]], part[1].start * ROWS, min(part[1].stop * ROWS, rows)
+        return _block(
+            shape, own, samples.of(part[0]), first, stop, None if gradients is None else np.zeros_like(own)
+        )
 
-    spread(fill, _blocks(shape, weights, samples.count), len(weights) * forward_work(shape, samples.count))
-    return result
+    at_once = max(1, int(BLOCK_WORK / row_work / ROWS))
+    parts = [
+        *product(slices(len(weights), at_once), slices(-(-rows // ROWS), max(1, at_once // len(weights))))
+    ]
+    totals, work = np.zeros(len(weights)), row_work * rows * len(weights) / len(parts)
+    for run in slices(len(parts), len(parts) if gradients is None else BLOCKS_AT_ONCE):
+        for (members, _), (errors, slopes) in zip(
+            parts[run], spread(block, parts[run], work * len(parts[run])), strict=True
+        ):
+            totals[members] += errors
+            if gradients is not None:
+                gradients[members] += slopes
+    return totals
 
 
 def total_errors(shape: Shape, weights: Floats, samples: Batch) -> Floats:
-    layers = shape.layers(weights)
-
-    def error(block: tuple[slice, slice]) -> Floats:
-        members, rows = block
-        inputs, targets, importance = samples.of(members).block(rows)
-        signals, _ = forward(shape, [layer[members] for layer in layers], inputs)
-        return total_error(shape, signals[-1], targets, importance)
-
-    blocks = _blocks(shape, weights, samples.count)
-    parts = spread(error, blocks, len(weights) * forward_work(shape, samples.count))
-    totals: Floats = np.concatenate(parts).reshape(-1, len(weights)).sum(axis=0, dtype=np.float64)
-    return totals
+    """Each member's sum of squared errors, or twice its cross-entropy, in the precision of `samples`."""
+    return _totals(shape, weights, samples, None)
 
 
 def losses(shape: Shape, weights: Floats, samples: Batch) -> Floats:
@@ -74,26 +91,5 @@ def losses(shape: Shape, weights: Floats, samples: Batch) -> Floats:
 
 def errors_and_gradients(shape: Shape, weights: Floats, samples: Batch) -> tuple[Floats, Floats]:
     """Each member's total error, and the gradient of half of it."""
-    layers = shape.layers(weights)
-
-    def differentiate(block: tuple[slice, slice]) -> tuple[Floats, Floats]:
-        members, rows = block
-        inputs, targets, importance = samples.of(members).block(rows)
-        own = [layer[members] for layer in layers]
-        signals, activations = forward(shape, own, inputs)
-        deltas = backward(shape, own, activations, output_delta(shape, signals[-1], targets, importance))
-        gradient = np.empty_like(weights[members])
-        gather_gradient(signals, deltas, shape.layers(gradient))
-        return total_error(shape, signals[-1], targets, importance), gradient
-
-    blocks = _blocks(shape, weights, samples.count, copies=2)
-    if len(blocks) == 1:
-        return differentiate(blocks[0])
-    errors, gradients = np.zeros(len(weights)), np.zeros_like(weights)
-    # A few blocks at a time, so that their gradients do not pile up.
-    for run in slices(len(blocks), 64):
-        work = 3 * len(weights) * forward_work(shape, samples.count) * len(blocks[run]) / len(blocks)
-        for (members, _), part in zip(blocks[run], spread(differentiate, blocks[run], work), strict=True):
-            errors[members] += part[0]
-            gradients[members] += part[1]
-    return errors, gradients
+    gradients = np.zeros(weights.shape, samples.inputs.dtype)
+    return _totals(shape, weights, samples, gradients), gradients

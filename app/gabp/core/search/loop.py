@@ -7,9 +7,30 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.compiling import compiled
 from gabp.core.randomness import Stream
 
 SMALLEST_LOSS = 1e-12  # keeps 1 / loss finite
+
+
+@compiled
+def _best(losses: Floats) -> int:
+    """Also makes +inf of whatever is no number."""
+    best = 0
+    for place in range(len(losses)):
+        losses[place] = losses[place] if abs(losses[place]) < np.inf else np.inf
+        best = place if losses[place] < losses[best] else best
+    return best
+
+
+@compiled
+def means(losses: Floats) -> tuple[float, float]:
+    """Of the finite losses, NaN if there are none; and of the fitness, 1 / loss."""
+    whole = fitness = count = 0.0
+    for loss in losses:
+        if loss < np.inf:
+            whole, fitness, count = whole + loss, fitness + 1 / max(loss, SMALLEST_LOSS), count + 1
+    return whole / count, fitness / len(losses)
 
 
 class Population(Protocol):
@@ -77,15 +98,14 @@ class Search:
         self, last: SearchState[State] | None, asked: State, points: Floats, scores: Floats
     ) -> SearchState[State]:
         """The state after `last`, once `points` have their scores. One that is no number never wins."""
-        losses = np.where(np.isfinite(scores), scores, np.inf)
+        losses = scores.astype(np.float64)
+        best = _best(losses)
         population = self.optimiser.tell(asked, losses)
-        mean_fitness = float((1 / np.maximum(population.losses, SMALLEST_LOSS)).sum()) / len(
-            population.losses
-        )
-        if last and last.best_loss <= losses.min(initial=np.inf):
+        mean_fitness = means(population.losses)[1]
+        if last and not (len(losses) and losses[best] < last.best_loss):
             best_point, best_loss = last.best_point, last.best_loss
         else:
-            best_point, best_loss = points[losses.argmin()], float(losses.min())
+            best_point, best_loss = points[best], float(losses[best])
         return SearchState(
             last.generation + 1 if last else 0,
             population,
@@ -104,11 +124,12 @@ class Search:
         self, objective: Callable[[Floats], Floats], stream: Stream, state: SearchState[Any] | None = None
     ) -> Iterator[SearchState[Any]]:
         """Every generation from the first; or those that follow `state`."""
+        generator_at = stream.generators()
         while state is None or self.stop_reason(state) is None:
             if state is None:
                 asked, points = self.optimiser.start(stream.generator(0))
             else:
-                rng = stream.generator(state.generation + 1)
+                rng = generator_at(state.generation)
                 asked, points = self.optimiser.ask(state.population, state.generation, rng)
             yield (
                 state := self.told(state, asked, points, objective(points) if len(points) else np.empty(0))

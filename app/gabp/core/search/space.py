@@ -7,6 +7,29 @@ from typing import Any
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.compiling import compiled
+from gabp.core.lanes import pointer
+
+
+@compiled
+def _moments(points: Floats, sums: Floats) -> float:
+    """Offsets from the first point keep a small variance from being rounded off."""
+    first, plain, squares = pointer(points), pointer(sums), pointer(sums) + points.shape[1]
+    for row in range(1, len(points)):
+        own = first + row * points.shape[1]
+        for side in range(points.shape[1]):
+            offset = np.float32(own[side]) - np.float32(first[side])
+            plain[side] += offset
+            squares[side] += offset * offset
+    variances = 0.0
+    for side in range(points.shape[1]):
+        variances += squares[side] - plain[side] * plain[side] / len(points)
+    return max(variances / points.size, 0.0)
+
+
+def mean_variance(points: Floats) -> float:
+    """Over the sides."""
+    return _moments(np.ascontiguousarray(points), np.zeros((2, points.shape[1]), np.float32))
 
 
 @dataclass(frozen=True)
@@ -24,13 +47,6 @@ class Box:
     def random(self, count: int, rng: np.random.Generator) -> Floats:
         """Drawn row by row, so a smaller population from the same generator is the start of a larger one."""
         return self.low + self.span * rng.random((count, self.length), np.float32)
-
-    def variance(self, points: Floats) -> float:
-        """The mean over the sides. Offsets from one point keep a small one from being rounded off."""
-        offsets = np.subtract(points, points[0], dtype=np.float32)
-        centre = np.full(len(offsets), 1 / len(offsets), np.float32) @ offsets
-        squares = float(np.vdot(offsets, offsets)) / offsets.size
-        return max(squares - float(centre @ centre) / len(centre), 0.0)
 
 
 @dataclass(frozen=True)

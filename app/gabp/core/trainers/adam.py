@@ -1,33 +1,31 @@
 """Mini-batch AdamW (Loshchilov and Hutter) with warm-up, linear decay and dropout."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gabp.core.arrays import Floats
-from gabp.core.network.batch import Batch
-from gabp.core.network.evaluation import forward_work, losses
-from gabp.core.network.passes import (
-    backward,
-    forward,
-    gather_gradient,
-    loss_divisor,
-    output_delta,
-    total_error,
-)
-from gabp.core.network.shape import Shape
-from gabp.core.parallel import check_interrupt, slices
-from gabp.core.randomness import Stream
-from gabp.core.trainers.loop import Position
+from gabp.core.arrays import Floats, Indices
+from gabp.core.compiling import compiled, inner
+from gabp.core.dice import below, shuffle
+from gabp.core.lanes import pointer
+from gabp.core.network.evaluation import losses
+from gabp.core.network.passes import ROWS, carve, error_on, fill_tile, rows_of, sweep, workspace
+from gabp.core.network.shape import Shape, forward_work
+from gabp.core.parallel import check_interrupt
+from gabp.core.trainers.loop import STRETCH_WORK, Training, TrainState
+from gabp.core.trainers.stopping import assess
 
 FIRST_DECAY = 0.9
 SECOND_DECAY = 0.99
 EPSILON = 1e-7
-BLOCK_CELLS = 400_000
+# What belongs to a silent unit decays toward denormal numbers, on which processors crawl.
+NEGLIGIBLE = 1e-18
 # The update of one weight costs about as much as this many multiply-adds.
 UPDATE_WORK = 60
+MASK_PLACES = 65_536
 
 
 @lru_cache(maxsize=8)
@@ -35,6 +33,78 @@ def _dropout_noise(share: float, length: int) -> Floats:
     """Masks are stretches of this from random places, since drawing each anew costs as much as a layer."""
     kept = np.random.default_rng(0).random(length, np.float32) >= share
     return np.asarray(kept / np.float32(1 - share), np.float32)
+
+
+@inner
+def _update(weights: Floats, moments: Floats, scale: float, rate: float, decay: float, done: int) -> None:
+    """`moments` holds the first, the second, and the gradient over `scale`, which is then cleared."""
+    single = np.float32
+    step = single(rate / (1 - FIRST_DECAY ** float(done)))
+    correction, kept = single(1 / math.sqrt(1 - SECOND_DECAY ** float(done))), single(1 - rate * decay)
+    own, firsts = pointer(weights), pointer(moments)
+    seconds, slopes = firsts + len(weights), firsts + 2 * len(weights)
+    for place in range(len(weights)):
+        slope, slopes[place] = slopes[place] * single(scale), 0
+        first = single(FIRST_DECAY) * firsts[place] + single(1 - FIRST_DECAY) * slope
+        second = single(SECOND_DECAY) * seconds[place] + single(1 - SECOND_DECAY) * slope * slope
+        weight = own[place] * kept - step * first / (math.sqrt(second) * correction + single(EPSILON))
+        firsts[place] = single(0) if abs(first) < single(NEGLIGIBLE) else first
+        seconds[place] = single(0) if second < single(NEGLIGIBLE**2) else second
+        own[place] = single(0) if abs(weight) < single(NEGLIGIBLE) else weight
+
+
+@compiled
+def _steps(
+    problem: Any,
+    settings: tuple[float, ...],
+    state: tuple[Floats, ...],
+    member: int,
+    steps: tuple[int, int, int, int],
+    noise: Floats,
+    order: Indices,
+    space: Floats,
+) -> None:
+    """`steps` has the first to take, the one to stop at, how many make an epoch, and how many there are
+    in all.
+    """
+    layers, rules, batch, divisor, validation, validation_divisor = problem
+    (top_rate, decay, kept, warmup), (first, stop, batches, last) = settings, steps
+    weights, best_weights, record, moments, dice = (
+        state[0][member],
+        state[1][member],
+        state[2][member],
+        state[3][member],
+        state[4][member],
+    )
+    signals, deltas, tile, _ = carve(layers, space)
+    rows, errors, gradient = len(order), state[5], pointer(moments) + 2 * len(weights)
+    for done in range(first, stop):
+        if done % batches == 0:
+            errors[member] = 0
+            for place in range(rows):
+                order[place] = rows_of(batch, member)[place]
+            shuffle(order, dice)
+        begin, end = rows * (done % batches) // batches, rows * (done % batches + 1) // batches
+        for start in range(begin, end, ROWS):
+            count, masks = min(ROWS, end - start), pointer(noise) + below(MASK_PLACES, dice)
+            fill_tile(tile, batch, pointer(order) + start, count)
+            errors[member] += sweep(
+                layers, pointer(weights), tile, signals, deltas, count, gradient, masks, kept
+            )
+        rate = top_rate * min((done + 1) / (warmup * last + 1), (last - done) / (last - warmup * last), 1.0)
+        _update(weights, moments, 2 * rows / divisor / (end - begin), rate, decay, done + 1)
+        if end == rows:
+            loss = errors[member] / divisor
+            for place in range(len(weights)):
+                loss = loss if abs(weights[place]) < np.inf else np.inf
+            own = (
+                error_on(layers, pointer(weights), validation, member, space) / validation_divisor
+                if rules[4]
+                else loss
+            )
+            assess(record, rules, loss, own, weights, best_weights)
+            if record.stop:
+                return
 
 
 @dataclass(frozen=True)
@@ -53,60 +123,38 @@ class Adam:
         return 3 * forward_work(shape, rows) + UPDATE_WORK * shape.length * -(-rows // self.batch_size)
 
     def block_members(self, shape: Shape, rows: int) -> int:
-        return max(1, BLOCK_CELLS // (2 * shape.length + 2 * shape.units * min(rows, self.batch_size)))
+        return 1
 
-    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position:
-        memory = {"first": np.zeros_like(weights), "second": np.zeros_like(weights)}
-        return Position(weights, losses(shape, weights, samples), np.zeros(len(weights), np.intp), memory)
+    def start(self, training: Training, weights: Floats) -> tuple[Floats, dict[str, Floats]]:
+        memory = {
+            "moments": np.zeros((len(weights), 3, weights.shape[1]), weights.dtype),
+            "dice": training.stream.generator().bit_generator.random_raw((len(weights), 1)),
+            "errors": np.zeros(len(weights)),
+        }
+        return losses(training.shape, weights, training.samples), memory
 
-    def _masks(self, shape: Shape, members: int, rows: int, rng: np.random.Generator) -> list[Floats]:
-        masks = []
-        for units in shape.sizes[1:-1] if self.dropout else ():
-            count = members * units * rows
-            noise = _dropout_noise(self.dropout, 1 << (count + 65_536).bit_length())
-            start = int(rng.random() * (len(noise) - count))
-            masks.append(noise[start : start + count].reshape(members, units, rows))
-        return masks
-
-    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
-        rng, members = stream.generator(epoch), len(at.weights)
-        rows = np.tile(np.arange(samples.count), (members, 1)) if samples.rows is None else samples.rows
-        shuffled = replace(samples, rows=rng.permuted(rows, axis=1))
-        # `first` and `second` are Adam's moments without their factors (1 - decay), which go into the rate.
-        weights, first, second = at.weights.copy(), at.memory["first"].copy(), at.memory["second"].copy()
-        gradient, error = np.empty_like(weights), np.zeros(members)
-        layers, gradient_layers = shape.layers(weights), shape.layers(gradient)
-        batches = slices(samples.count, self.batch_size)
-        steps = self.epochs * len(batches)
-        for done, batch in enumerate(batches, epoch * len(batches)):
+    def run(self, training: Training, state: TrainState, members: Indices, until: int) -> None:
+        member, memory, rows = int(members[0]), state.memory, training.samples.count
+        batches, space, order = (
+            -(-rows // self.batch_size),
+            workspace(training.shape, np.float32),
+            np.empty(rows, np.intp),
+        )
+        noise = _dropout_noise(
+            self.dropout, 1 << (len(space) * bool(self.dropout) + MASK_PLACES).bit_length()
+        )
+        settings = tuple(map(float, (self.rate, self.weight_decay, 1 - self.dropout, self.warmup)))
+        arrays = (
+            state.weights,
+            state.best_weights,
+            state.records,
+            memory["moments"],
+            memory["dice"],
+            memory["errors"],
+        )
+        at_once = int(1 + STRETCH_WORK * batches / training.epoch_work)
+        for first in range(int(state.epochs[member]) * batches, until * batches, at_once):
             check_interrupt()
-            inputs, targets, importance = shuffled.block(batch)
-            masks = self._masks(shape, members, batch.stop - batch.start, rng)
-            signals, activations = forward(shape, layers, inputs, masks)
-            error += total_error(shape, signals[-1], targets, importance)
-            delta = output_delta(shape, signals[-1], targets, importance)
-            delta *= 2 / loss_divisor(shape, batch.stop - batch.start)
-            gather_gradient(signals, backward(shape, layers, activations, delta, masks), gradient_layers)
-
-            rising = (done + 1) / (self.warmup * steps + 1)
-            rate = self.rate * min(rising, (steps - done) / (steps - self.warmup * steps), 1)
-            first_scale = (1 - FIRST_DECAY) / (1 - FIRST_DECAY ** (done + 1))
-            second_scale = ((1 - SECOND_DECAY) / (1 - SECOND_DECAY ** (done + 1))) ** 0.5
-            first *= FIRST_DECAY
-            first += gradient
-            second *= SECOND_DECAY
-            second += np.square(gradient, out=gradient)
-            np.sqrt(second, out=gradient)
-            gradient += EPSILON / second_scale
-            np.divide(first, gradient, out=gradient)
-            gradient *= rate * first_scale / second_scale
-            if self.weight_decay:
-                weights *= 1 - rate * self.weight_decay
-            weights -= gradient
-            if done % 128 == 127:
-                # What belongs to a silent unit decays toward denormal numbers, on which processors crawl.
-                for values in (first, second, weights):
-                    values *= np.abs(values) > 1e-20
-        loss = error / loss_divisor(shape, samples.count)
-        loss[~np.isfinite(weights.sum(axis=1))] = np.inf
-        return Position(weights, loss, at.stop, {"first": first, "second": second})
+            if not state.stop[member]:
+                steps = first, min(first + at_once, until * batches), batches, self.epochs * batches
+                _steps(training.problem, settings, arrays, member, steps, noise, order, space)

@@ -3,22 +3,22 @@
 It minimises error + sum(ridge * w^2), where ridge is the ratio alpha / beta of the usual notation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
+from gabp.core.compiling import compiled
 from gabp.core.network.batch import Batch
-from gabp.core.network.evaluation import forward_work, total_errors
+from gabp.core.network.evaluation import total_errors
 from gabp.core.network.jacobian import linearise
-from gabp.core.network.passes import loss_divisor
-from gabp.core.network.shape import Shape
-from gabp.core.parallel import slices
-from gabp.core.randomness import Stream
-from gabp.core.trainers.loop import Position, Stop
-from gabp.core.trainers.normal_equations import ResidualSide, WeightSide
+from gabp.core.network.shape import Shape, forward_work, loss_divisor
+from gabp.core.parallel import check_interrupt, slices
+from gabp.core.trainers.loop import Training, TrainState
+from gabp.core.trainers.normal_equations import ResidualSide, WeightSide, curved_rows
+from gabp.core.trainers.stopping import Stop
 
 MIN_MU = 1e-20
 BLOCK_CELLS = 200_000
@@ -34,7 +34,7 @@ GUARD_ROWS, GUARD_POWER = 10, 2.5
 
 
 @lru_cache(maxsize=64)
-def _groups(shape: Shape, per_input: bool) -> Indices:
+def _groups(shape: Shape, per_input: bool) -> tuple[Indices, Floats]:
     """The prior that each weight falls under: one for all, or one for each input, layer and set of biases."""
     groups = np.zeros((1, shape.length), np.intp)
     if per_input:
@@ -43,16 +43,59 @@ def _groups(shape: Shape, per_input: bool) -> Indices:
         for depth, layer in enumerate(later):
             layer[:, :, :-1] = first.shape[2] + 2 * depth
             layer[:, :, -1] = first.shape[2] + 2 * depth + 1
-    return np.asarray(groups[0])
+    return groups[0], np.eye(groups.max() + 1)[groups[0]]  # also as (weights, groups)
 
 
 def _first_ridge(shape: Shape, samples: Batch, weights: Floats) -> Floats:
     """Small beside the curvature of the error, which is slight with few rows or logistic units."""
-    rows, curvatures = slice(0, min(samples.count, 64)), []
+    few, curvatures = samples.picked(np.arange(min(samples.count, 64))), []
     for members in slices(len(weights), 8):
-        size = linearise(shape, weights[members], *samples.of(members).block(rows)).squared_size()
-        curvatures.append(size / shape.length * samples.count / rows.stop)
+        size = linearise(shape, weights[members], few.of(members)).squared_size()
+        curvatures.append(size / shape.length * samples.count / few.count)
     return np.asarray(np.clip(FIRST_RIDGE_SHARE * np.concatenate(curvatures), RIDGE_RANGE[0], FIRST_RIDGE))
+
+
+def _telling_rows(training: Training, samples: Batch, epoch: int) -> Batch | None:
+    """Some of many rows, drawn anew in each epoch and weighted to stand for all.
+
+    A row with a rare input is drawn more often: without it, the weights of that input would seem free.
+    """
+    if (count := curved_rows(training.shape, samples.count)) == samples.count:
+        return None
+    rarity = training.samples.rarity
+    edges = rarity[samples.arrays[3]].cumsum(axis=1)
+    pointers = (np.arange(count) + training.stream.generator(epoch).random(count)) / count
+    rows = np.array(
+        [
+            own[ends.searchsorted(pointers * ends[-1])]
+            for own, ends in zip(samples.arrays[3], edges, strict=True)
+        ]
+    )
+    return replace(samples, rows=rows, importance=samples.arrays[2] * edges[:, -1].mean() / count / rarity)
+
+
+@compiled
+def _accept(
+    members: Indices,
+    candidates: Floats,
+    tried_errors: Floats,
+    ridge: Floats,
+    settings: tuple[float, float],
+    weights: Floats,
+    errors: Floats,
+    mu: Floats,
+) -> None:
+    """Takes each step that lowers the objective, and moves the damping. Marks those members with -1."""
+    for place, member in enumerate(members):
+        rise = tried_errors[place] - errors[member]
+        for at in range(weights.shape[1]):
+            tried, own = candidates[place, at], weights[member, at]
+            rise += ridge[member, at if ridge.shape[1] > 1 else 0] * (tried * tried - own * own)
+        mu[member] = max(mu[member] * settings[0 if rise < 0 else 1], MIN_MU)
+        if rise < 0:
+            errors[member], members[place] = tried_errors[place], -1
+            for at in range(weights.shape[1]):
+                weights[member, at] = candidates[place, at]
 
 
 @dataclass(frozen=True)
@@ -76,7 +119,7 @@ class LevenbergMarquardt:
         return shape.length if self._per_input else min(shape.length, rows * shape.outputs)
 
     def epoch_work(self, shape: Shape, rows: int) -> float:
-        size, residuals = self.equations(shape, rows), rows * shape.outputs
+        size, residuals = self.equations(shape, rows), curved_rows(shape, rows) * shape.outputs
         on_weights = size == shape.length
         building = residuals * size * (size / 2 + 8) if on_weights else size**2 * sum(shape.sizes)
         solving = size**3 * (1.5 if self.bayesian else 0.7)
@@ -85,48 +128,81 @@ class LevenbergMarquardt:
 
     def block_members(self, shape: Shape, rows: int) -> int:
         size = self.equations(shape, rows)
-        return max(1, BLOCK_CELLS // (max(size, shape.units) * max(size, rows * shape.outputs)))
+        return max(1, BLOCK_CELLS // (size * max(size, shape.units)))
 
-    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position:
-        members = len(weights)
-        errors = total_errors(shape, weights, samples)
-        ridge = np.zeros((members, shape.length if self._per_input else 1))
+    def start(self, training: Training, weights: Floats) -> tuple[Floats, dict[str, Floats]]:
+        shape, samples = training.shape, training.samples
+        errors, ridge = (
+            total_errors(shape, weights, samples),
+            np.zeros((len(weights), shape.length if self._per_input else 1)),
+        )
         if self.bayesian:
             ridge += _first_ridge(shape, samples, weights)[:, None]
-        memory = {"mu": np.full(members, self.mu), "ridge": ridge, "error": errors}
-        loss = errors / loss_divisor(shape, samples.count)
-        return Position(weights, loss, np.zeros(members, np.intp), memory)
+        return errors / loss_divisor(shape, samples.count), {
+            "mu": np.full(len(weights), float(self.mu)),
+            "ridge": ridge,
+            "error": errors,
+        }
 
-    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
-        weights, errors = at.weights.copy(), at.memory["error"].copy()
-        mu, ridge = at.memory["mu"].copy(), at.memory["ridge"]
-        side = WeightSide if self.equations(shape, samples.count) == shape.length else ResidualSide
-        system = side(shape, at.weights, samples, ridge)
-        objective = errors + np.vecdot(ridge * weights, weights)
-        divisor = loss_divisor(shape, samples.count)
-        flat = 2 * np.linalg.norm(system.gradient, axis=1) / divisor < self.min_gradient
-        trying = np.flatnonzero(~flat)
+    def run(self, training: Training, state: TrainState, members: Indices, until: int) -> None:
+        for epoch in range(state.epochs[members[0]], until):
+            check_interrupt()
+            training.assess(state, members, self._step(training, state, members, epoch))
+            if not len(members := members[state.stop[members] == 0]):
+                break
+
+    def _step(self, training: Training, state: TrainState, members: Indices, epoch: int) -> Floats:
+        shape, samples, memory = training.shape, training.samples.of(members), state.memory
+        weights, errors, mu, ridge = (
+            state.weights[members],
+            memory["error"][members],
+            memory["mu"][members],
+            memory["ridge"][members],
+        )
+        system = (
+            WeightSide(shape, weights, samples, ridge, _telling_rows(training, samples, epoch))
+            if self.equations(shape, samples.count) == shape.length
+            else ResidualSide(shape, weights.copy(), samples, ridge)
+        )
+        divisor, factors = (
+            loss_divisor(shape, samples.count),
+            (float(self.mu_decrease), float(self.mu_increase)),
+        )
+        flat = np.vecdot(system.gradient, system.gradient) < (self.min_gradient * divisor / 2) ** 2
+        (trying,) = (~flat).nonzero()
         while len(trying):
             candidates = weights[trying] + system.step(trying, mu[trying])
-            new_errors = total_errors(shape, candidates, samples.of(trying))
-            better = new_errors + np.vecdot(ridge[trying] * candidates, candidates) < objective[trying]
-            weights[trying[better]], errors[trying[better]] = candidates[better], new_errors[better]
-            mu[trying] = np.maximum(mu[trying] * np.where(better, self.mu_decrease, self.mu_increase), MIN_MU)
-            trying = trying[~better & (mu[trying] <= self.mu_max)]
-        stop = np.where(flat, Stop.GRADIENT.value, np.where(mu > self.mu_max, Stop.DAMPING.value, 0))
+            _accept(
+                trying,
+                candidates,
+                total_errors(shape, candidates, samples.of(trying)),
+                ridge,
+                factors,
+                weights,
+                errors,
+                mu,
+            )
+            trying = trying[(trying >= 0) & (mu[trying] <= self.mu_max)]
+        stop = np.where(flat, Stop.GRADIENT.value, (mu > self.mu_max) * Stop.DAMPING.value)
         if self.bayesian:
-            new_ridge = self._reestimate(shape, samples.count, weights, errors, ridge, system.determined())
-            # A minimum under one penalty is no end while the penalty is still moving.
-            moving = (np.abs(new_ridge - ridge) > SETTLED_RIDGE * ridge).any(axis=1)
-            mu[moving & (stop == Stop.DAMPING)] = self.mu
-            stop[moving], ridge = Stop.RUNNING, new_ridge
-        return Position(weights, errors / divisor, stop, {"mu": mu, "ridge": ridge, "error": errors})
+            memory["ridge"][members] = new_ridge = self._reestimate(
+                shape, samples.count, weights, errors, ridge, system.determined()
+            )
+            if stop.any():  # A minimum under one penalty is no end while the penalty is still moving.
+                moving = (np.abs(new_ridge - ridge) > SETTLED_RIDGE * ridge).any(axis=1)
+                mu[moving & (stop == Stop.DAMPING)], stop[moving] = self.mu, Stop.RUNNING
+        state.weights[members], state.stop[members], memory["error"][members], memory["mu"][members] = (
+            weights,
+            stop,
+            errors,
+            mu,
+        )
+        return np.asarray(errors / divisor)
 
     def _reestimate(
         self, shape: Shape, rows: int, weights: Floats, errors: Floats, ridge: Floats, determined: Floats
     ) -> Floats:
-        groups = _groups(shape, self._per_input)
-        membership = np.eye(groups.max() + 1)[groups]  # (weights, groups)
+        groups, membership = _groups(shape, self._per_input)
         gamma = determined @ membership
         estimate = gamma / np.maximum(np.square(weights) @ membership, 1e-300)  # alpha = gamma / SSW
         if shape.output_activation != "softmax":
@@ -141,6 +217,5 @@ class LevenbergMarquardt:
         if self._per_input:
             estimate = estimate[:, groups]
         # NaN says that the ridge was too small to make the system solvable.
-        estimate = np.where(np.isnan(estimate), np.inf, estimate)
-        bounded = np.clip(estimate, ridge / MAX_RIDGE_FACTOR, ridge * MAX_RIDGE_FACTOR)
-        return np.asarray(np.clip(bounded, *RIDGE_RANGE))
+        bounded = np.maximum(np.fmin(estimate, ridge * MAX_RIDGE_FACTOR), ridge / MAX_RIDGE_FACTOR)
+        return np.asarray(np.minimum(np.maximum(bounded, RIDGE_RANGE[0]), RIDGE_RANGE[1]))

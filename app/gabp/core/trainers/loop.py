@@ -1,59 +1,55 @@
 """The epoch loop that every trainer runs in."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
-from gabp.core.network.batch import Batch
+from gabp.core.network.batch import Batch, BatchArrays
 from gabp.core.network.evaluation import losses
-from gabp.core.network.shape import Shape
+from gabp.core.network.passes import Layers
+from gabp.core.network.shape import Shape, loss_divisor
 from gabp.core.parallel import slices, spread
 from gabp.core.randomness import Stream
+from gabp.core.trainers.stopping import RECORD, Record, Rules, Stop, assess_all
 
-DIVERGED_LOSS = 1e12
-CALM_EPOCHS = 10
-
-
-class Stop(IntEnum):
-    RUNNING = 0
-    GOAL = 1
-    EPOCHS = 2
-    VALIDATION = 3
-    GRADIENT = 4
-    DAMPING = 5
-    NO_CHANGE = 6
-    DIVERGED = 7
+STRETCH_WORK = 2e9  # between two states, unless each epoch is wanted
+BLOCK_WORK = 1e7
 
 
 @dataclass(frozen=True)
-class Position:
-    """Where some members stand. Every array, those in `memory` too, has one row for each member."""
+class TrainState:
+    """Every array, those in the trainer's `memory` too, has one row for each member."""
 
     weights: Floats
-    loss: Floats
-    stop: Indices
+    best_weights: Floats
+    records: Record
     memory: dict[str, Floats]
 
-    def of(self, members: Indices) -> "Position":
-        if len(members) == len(self.loss):
-            return self
-        memory = {name: values[members] for name, values in self.memory.items()}
-        return Position(self.weights[members], self.loss[members], self.stop[members], memory)
+    @property
+    def epochs(self) -> Indices:
+        """How many each member has run."""
+        return np.asarray(self.records["epochs"])
 
-    def replaced(self, blocks: list[Indices], parts: list["Position"]) -> "Position":
-        if len(blocks[0]) == len(self.loss):
-            return parts[0]
-        memory = {name: values.copy() for name, values in self.memory.items()}
-        new = Position(self.weights.copy(), self.loss.copy(), self.stop.copy(), memory)
-        for members, part in zip(blocks, parts, strict=True):
-            new.weights[members], new.loss[members], new.stop[members] = part.weights, part.loss, part.stop
-            for name, values in part.memory.items():
-                memory[name][members] = values
-        return new
+    @property
+    def epoch(self) -> int:
+        return int(self.epochs.max())
+
+    @property
+    def loss(self) -> Floats:
+        return np.asarray(self.records["loss"])
+
+    @property
+    def stop(self) -> Indices:
+        return np.asarray(self.records["stop"])
+
+    @property
+    def final_scores(self) -> Floats:
+        return np.where(self.stop == Stop.DIVERGED, np.inf, self.records["best_score"])
 
 
 class Trainer(Protocol):
@@ -65,12 +61,13 @@ class Trainer(Protocol):
         """Multiply-adds for one member."""
 
     def block_members(self, shape: Shape, rows: int) -> int:
-        """How many members to step at once."""
+        """The most members to run at once."""
 
-    def start(self, shape: Shape, samples: Batch, weights: Floats) -> Position: ...
+    def start(self, training: "Training", weights: Floats) -> tuple[Floats, dict[str, Floats]]:
+        """The losses before training, and the memory."""
 
-    def step(self, shape: Shape, samples: Batch, at: Position, epoch: int, stream: Stream) -> Position:
-        """One epoch, counted from 0. Leaves `at` as it is."""
+    def run(self, training: "Training", state: TrainState, members: Indices, until: int) -> None:
+        """Moves these members on, in place, until they stop or have run so many epochs. Each is assessed."""
 
 
 @dataclass(frozen=True)
@@ -83,95 +80,85 @@ class Limits:
 
 @dataclass(frozen=True)
 class Training:
+    """It runs in the precision of `samples`."""
+
     shape: Shape
     trainer: Trainer
     limits: Limits
     samples: Batch
     validation: Batch | None
     stream: Stream
-    most_members: int = 1_000_000  # in one block; fewer gives more threads something to do
 
+    @cached_property
+    def rules(self) -> Rules:
+        own = self.limits
+        return (
+            own.epochs,
+            float(own.goal),
+            own.patience,
+            float(own.min_change),
+            bool(self.validation),
+            self.trainer.keeps_lowest,
+        )
 
-@dataclass(frozen=True)
-class TrainState:
-    epoch: int
-    at: Position
-    score: Floats  # the validation loss, or the training loss where there are no validation rows
-    best_weights: Floats
-    best_score: Floats
-    failures: Indices
-    calm: Indices
-    epochs: Indices  # how many each member has run
+    @cached_property
+    def epoch_work(self) -> float:
+        return self.trainer.epoch_work(self.shape, self.samples.count)
 
-    @property
-    def finished(self) -> bool:
-        return bool(self.at.stop.all())
+    @cached_property
+    def problem(self) -> tuple[Layers, Rules, BatchArrays, int, BatchArrays, int]:
+        """For compiled trainers. Each batch comes with the divisor of its error."""
+        own, other = self.samples, self.validation or self.samples
+        divisors = loss_divisor(self.shape, own.count), loss_divisor(self.shape, other.count)
+        return self.shape.table, self.rules, own.arrays, divisors[0], other.arrays, divisors[1]
 
-    @property
-    def final_scores(self) -> Floats:
-        return np.where(self.at.stop == Stop.DIVERGED, np.inf, self.best_score)
-
-
-def _assess(training: Training, last: TrainState, at: Position, epoch: int) -> TrainState:
-    limits, running = training.limits, last.at.stop == Stop.RUNNING
-    score, failures, calm, stop = at.loss, last.failures, last.calm, at.stop.copy()
-    if training.validation is not None:
-        active = np.flatnonzero(running)
-        score = last.score.copy()
-        score[active] = losses(training.shape, at.weights[active], training.validation.of(active))
-        failures = np.where(score < last.best_score, 0, failures + (score > last.best_score))
-        stop[failures >= limits.patience] = Stop.VALIDATION
-    sound = at.loss < DIVERGED_LOSS
-    better = score < last.best_score if training.validation or training.trainer.keeps_lowest else sound
-    if limits.min_change and epoch:
-        calm = np.where(np.abs(at.loss - last.at.loss) < limits.min_change * at.loss, calm + 1, 0)
-        stop[calm >= CALM_EPOCHS] = Stop.NO_CHANGE
-    if epoch >= limits.epochs:
-        stop[stop == Stop.RUNNING] = Stop.EPOCHS
-    stop[at.loss <= limits.goal] = Stop.GOAL
-    stop[~sound] = Stop.DIVERGED
-    return TrainState(
-        epoch,
-        Position(at.weights, at.loss, np.where(running, stop, last.at.stop), at.memory),
-        score,
-        at.weights if better.all() else np.where(better[:, None], at.weights, last.best_weights),
-        np.where(better, score, last.best_score),
-        failures,
-        calm,
-        np.where(running, epoch, last.epochs),
-    )
+    def assess(self, state: TrainState, members: Indices, loss: Floats) -> None:
+        scores = (
+            losses(self.shape, state.weights[members], self.validation.of(members))
+            if self.validation
+            else loss
+        )
+        assess_all(state.records, self.rules, members, loss, scores, state.weights, state.best_weights)
 
 
 def begin(training: Training, weights: Floats) -> TrainState:
-    at = training.trainer.start(training.shape, training.samples, weights.astype(training.trainer.dtype))
-    worst, none = np.full(len(weights), np.inf), np.zeros(len(weights), np.intp)
-    return _assess(training, TrainState(0, at, worst, at.weights, worst, none, none, none), at, 0)
+    weights, records = (
+        weights.astype(training.samples.inputs.dtype, order="C"),
+        np.zeros(len(weights), RECORD),
+    )
+    records["loss"], records["best_score"], records["epochs"] = np.inf, np.inf, -1
+    loss, memory = training.trainer.start(training, weights)
+    training.assess(
+        state := TrainState(weights, weights.copy(), records, memory), np.arange(len(weights)), loss
+    )
+    return state
 
 
-def advance(training: Training, state: TrainState) -> TrainState:
-    shape, trainer, samples = training.shape, training.trainer, training.samples
-    active = np.flatnonzero(state.at.stop == Stop.RUNNING)
-    most = min(trainer.block_members(shape, samples.count), training.most_members)
+def advance(training: Training, last: TrainState, stretch: float) -> TrainState:
+    """By at least one epoch, and by as many as `stretch` multiply-adds pay for."""
+    memory = {name: values.copy() for name, values in last.memory.items()}
+    state = TrainState(last.weights.copy(), last.best_weights.copy(), last.records.copy(), memory)
+    (active,) = (state.stop == 0).nonzero()
+    count = max(1, min(int(stretch / training.epoch_work / len(active)), training.limits.epochs))
+    work, until = count * training.epoch_work, last.epoch + count
+    most = min(
+        training.trainer.block_members(training.shape, training.samples.count),
+        max(1, int(BLOCK_WORK / training.epoch_work)),
+    )
     blocks = [active[run] for run in slices(len(active), most)]
-
-    def step(members: Indices) -> Position:
-        stream = training.stream.child(int(members[0]))
-        return trainer.step(shape, samples.of(members), state.at.of(members), state.epoch, stream)
-
-    parts = spread(step, blocks, len(active) * trainer.epoch_work(shape, samples.count))
-    return _assess(training, state, state.at.replaced(blocks, parts), state.epoch + 1)
+    spread(lambda members: training.trainer.run(training, state, members, until), blocks, work * len(active))
+    return state
 
 
-def epochs(training: Training, weights: Floats, state: TrainState | None = None) -> Iterator[TrainState]:
-    """The state before training and after each epoch; or those that follow `state`."""
+def epochs(
+    training: Training, weights: Floats, state: TrainState | None = None, stretch: float = 0
+) -> Iterator[TrainState]:
+    """The state before training and after each `advance`; or those that follow `state`."""
     if state is None:
         yield (state := begin(training, weights))
-    while not state.finished:
-        yield (state := advance(training, state))
+    while not state.stop.all():
+        yield (state := advance(training, state, stretch))
 
 
 def train(training: Training, weights: Floats) -> TrainState:
-    state = begin(training, weights)
-    while not state.finished:
-        state = advance(training, state)
-    return state
+    return deque(epochs(training, weights, None, STRETCH_WORK), 1).pop()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gabp.core.arrays import Floats, Mask
-from gabp.core.network.passes import SMALLEST_PROBABILITY
+from gabp.core.network.shape import SMALLEST_PROBABILITY
 from gabp.learning.evaluation.report import ClassMetrics, ClassScore, ConfusionMatrix, NumberMetrics
 
 # Beyond this, a few targets near 0 make most of a mean of relative errors.

@@ -8,8 +8,7 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.core.network.batch import Batch
-from gabp.core.network.passes import loss_divisor
-from gabp.core.network.shape import Shape
+from gabp.core.network.shape import Shape, loss_divisor
 from gabp.core.randomness import Stream
 from gabp.core.search.catalogue import build_search
 from gabp.core.search.loop import Search
@@ -45,7 +44,7 @@ def build_trainer(spec: trainers.Trainer, **replacements: Any) -> Trainer:
 
 
 def spent(training: Training, state: TrainState) -> float:
-    return float(state.epochs.sum()) * training.trainer.epoch_work(training.shape, training.samples.count)
+    return float(state.epochs.sum()) * training.epoch_work
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,7 @@ class Architecture:
         dtype, targets = build_trainer(self.trainer).dtype, data.targets
         if self.target_scale:
             targets = self.target_scale.apply(targets.copy(), data.features)
-        importance = None if data.weights is None else data.weights[:, None].astype(dtype)
-        return Batch(self.encoding.encode(data.features, dtype), targets.astype(dtype), importance=importance)
+        return Batch(self.encoding.encode(data.features, dtype), targets, importance=data.weights)
 
     def training(
         self, samples: Batch, stream: Stream, validation: Batch | None = None, **replacements: Any

@@ -10,8 +10,9 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.core.network.batch import Batch
-from gabp.core.network.evaluation import forward_work, losses
+from gabp.core.network.evaluation import losses
 from gabp.core.network.initial import fan_in_uniform, nguyen_widrow
+from gabp.core.network.shape import forward_work
 from gabp.core.parallel import spread
 from gabp.core.randomness import Stream
 from gabp.core.search.loop import Search
@@ -86,6 +87,8 @@ class _Tuning:
         architecture = replace(architecture, trainer=method.trainer.model_copy(update={"epochs": epochs}))
         kept, held = _set_aside(data, SEARCH_VALIDATION_FRACTION, stream.child("validation"))
         samples, validation = architecture.samples(kept), architecture.samples(held or kept)
+        if method.trainer.kind != "lm":  # Single precision ranks the settings as well, in half the time.
+            samples = samples.astype(np.float32)
         own = {name: np.array([one[name] for one in choices]) for name in _PER_MEMBER if name in choices[0]}
         training = architecture.training(samples, stream, None, **(own if len(choices) > 1 else {}))
         start = _random_starts(architecture, samples, 1, stream.child("start"))
@@ -113,8 +116,7 @@ class _Tuning:
                 batches[
                     key if self.method.trainer.kind == "adam" else (one.get("window"), one.get("hidden"))
                 ].append(one)
-        work = 1e3 * self.data.features.size if len(self.data) >= 1000 else 0
-        results = spread(self._score, list(batches.values()), work)
+        results = spread(self._score, list(batches.values()), 1e5 * self.data.features.size)
         for batch, (scores, used) in zip(batches.values(), results, strict=True):
             known.update(zip((tuple(one.values()) for one in batch), scores, strict=True))
             self.stage.journal.work += used
@@ -129,12 +131,7 @@ def _with_choice(method: NetworkMethod, chosen: dict[str, Any]) -> NetworkMethod
 
 def _search_weights(search: WeightSearch, training: Training, stage: Stage) -> tuple[Floats, StageReport]:
     shape, journal = training.shape, stage.journal
-    rows = training.samples
-    single = replace(
-        rows,
-        inputs=np.asfortranarray(rows.inputs, np.float32),
-        targets=np.asfortranarray(rows.targets, np.float32),
-    )
+    single = training.samples.astype(np.float32)
 
     def objective(weights: Floats, _: object) -> Floats:
         if search.fitness == "trained":
@@ -142,7 +139,7 @@ def _search_weights(search: WeightSearch, training: Training, stage: Stage) -> t
             journal.work += spent(training, state)
             return state.final_scores
         journal.work += len(weights) * forward_work(shape, single.count)
-        return losses(shape, weights.astype(np.float32, copy=False), single)
+        return losses(shape, weights, single)
 
     best, report = stage.search(search_of(search, Box(shape.length, search.low, search.high)), objective)
     return best[None], report

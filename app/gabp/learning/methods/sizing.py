@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gabp.core.network.evaluation import forward_work
-from gabp.core.network.shape import Shape
+from gabp.core.network.shape import Shape, forward_work
 from gabp.learning.methods.architecture import build_trainer
 from gabp.spec import trainers
 from gabp.spec.methods import NetworkMethod

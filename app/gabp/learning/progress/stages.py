@@ -11,8 +11,9 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.core.randomness import Stream
-from gabp.core.search.loop import SMALLEST_LOSS, Search, SearchState
+from gabp.core.search.loop import SMALLEST_LOSS, Search, SearchState, means
 from gabp.core.trainers import loop
+from gabp.core.trainers.stopping import Stop
 from gabp.learning.progress import checkpoints
 from gabp.learning.progress.monitor import Checkpoint, Epoch, Generation, Monitor, Progress, StageReport
 from gabp.messages.terms import STOP_REASONS
@@ -28,7 +29,7 @@ class Journal:
     """Everything that a job must remember to go on after an interruption."""
 
     def __init__(self, monitor: Monitor, resume: bytes | None = None) -> None:
-        saved = checkpoints.unpack(resume) if resume else {}
+        saved: Any = (resume and checkpoints.unpack(resume)) or {}
         self.monitor = monitor
         self.states: dict[str, Any] = saved.get("states", {})
         self.generations: int = saved.get("generations", 0)
@@ -78,8 +79,8 @@ class Stage:
                 stream=self.stream.child(name),
                 key=f"{self.key}/{name}",
                 name=name if self.traced else self.name,
-                start=float(edges[position]),
-                end=float(edges[position + 1]),
+                start=min(float(edges[position]), self.end),
+                end=min(float(edges[position + 1]), self.end),
             )
             for position, name in enumerate(shares)
         }
@@ -98,7 +99,7 @@ class Stage:
         saved = self.journal.states.get(self.key)
         last = None if saved is None else checkpoints.restore(kind, saved)
         for step, last in states(last):  # noqa: B020
-            fraction = self.start + (self.end - self.start) * min(step / max(steps, 1), 1)
+            fraction = min(self.start + (self.end - self.start) * step / (steps or 1), self.end)
             self.journal.record(self.key, last, Progress(self.name, step, steps, fraction))
         assert last is not None
         return last
@@ -106,14 +107,12 @@ class Stage:
     def trace(self, search: Search, state: SearchState[Any]) -> None:
         if not self.traced:
             return
-        losses = state.population.losses
-        finite = losses[np.isfinite(losses)]
         row = Generation(
             index=self.journal.generations,
             stage=self.name,
             generation=state.generation,
             best_loss=_finite(state.best_loss),
-            mean_loss=float(finite.sum()) / len(finite) if len(finite) else None,
+            mean_loss=_finite(means(state.population.losses)[0]),
             best_fitness=1 / max(state.best_loss, SMALLEST_LOSS),
             mean_fitness=state.mean_fitnesses[-1],
             evaluations=state.evaluations,
@@ -144,15 +143,16 @@ class Stage:
 
     def train(self, training: loop.Training, weights: Floats) -> loop.TrainState:
         """The curve is that of the member with the best score at each epoch."""
-        epoch_work = training.trainer.epoch_work(training.shape, training.samples.count)
 
         def epochs(state: loop.TrainState | None) -> Iterator[tuple[int, loop.TrainState]]:
-            for new in loop.epochs(training, weights, state):
-                self.journal.work += epoch_work * int((new.epochs == new.epoch).sum()) * bool(new.epoch)
+            done = int(state.epochs.sum()) if state else 0
+            for new in loop.epochs(training, weights, state, 0 if self.traced else loop.STRETCH_WORK):
+                self.journal.work += training.epoch_work * (new.epochs.sum().item() - done)
+                done = int(new.epochs.sum())
                 if self.traced:
                     leader = new.final_scores.argmin()
-                    validation_loss = _finite(new.score[leader]) if training.validation else None
-                    row = Epoch(self.journal.epochs, new.epoch, _finite(new.at.loss[leader]), validation_loss)
+                    validation_loss = _finite(new.records["score"][leader]) if training.validation else None
+                    row = Epoch(self.journal.epochs, new.epoch, _finite(new.loss[leader]), validation_loss)
                     self.journal.epochs += 1
                     self.journal.monitor.epoch(row)
                 yield new.epoch, new
@@ -161,5 +161,5 @@ class Stage:
 
 
 def training_report(state: loop.TrainState, member: int) -> StageReport:
-    reason, steps = loop.Stop(state.at.stop[member]).name.lower(), int(state.epochs[member])
+    reason, steps = Stop(state.stop[member]).name.lower(), int(state.epochs[member])
     return StageReport(stage="training", steps=steps, stop_reason=reason, message=STOP_REASONS[reason])

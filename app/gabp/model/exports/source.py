@@ -70,7 +70,7 @@ class Source(ABC):
     def apply(self, operation: str, *values: str) -> Symbol:
         pattern = self.operations[operation]
         if operation == "join":
-            values = (", ".join(values),)
+            return Symbol.of(self, pattern.format(", ".join(values)))
         return Symbol.of(self, pattern.format(*(values if pattern.startswith("(") else map(_bare, values))))
 
     def columns(self, value: str, name: str, positions: Indices) -> Symbol:

@@ -36,9 +36,5 @@ class BinaryCoding(Box):
         step = (self.high - self.low) / (2**self.bits - 1)
         return np.asarray(self.low + step * levels.reshape(len(genes), self.length))
 
-    def variance(self, points: Floats) -> float:
-        ones = points.sum(axis=0, dtype=np.min_scalar_type(len(points))) / len(points)
-        return float(ones @ (1 - ones)) / len(ones)
-
 
 Coding = RealCoding | BinaryCoding

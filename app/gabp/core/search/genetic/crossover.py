@@ -1,45 +1,61 @@
-"""Crossovers. Each turns the (pairs, genes) arrays `first` and `second` into children, in place."""
+"""Crossovers. Each turns the individual in each of `slots`, and the next, into their children."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Mask
+from gabp.core.arrays import Floats, Indices
+from gabp.core.compiling import compiled, inner
+from gabp.core.dice import Dice, below, share
+from gabp.core.lanes import pointer
 
 
-def arithmetic(first: Floats, second: Floats, rng: np.random.Generator, *, weight: float | None) -> None:
+@compiled
+def arithmetic(genes: Floats, slots: Indices, dice: Dice, weight: float | None) -> None:
     """y1 = a x1 + (1 - a) x2 and y2 = (1 - a) x1 + a x2."""
-    shift = second - first
-    shift *= rng.random((len(first), 1), np.float32) if weight is None else 1 - weight
-    first += shift
-    second -= shift
+    for slot in slots:
+        first, second, part = (
+            genes[slot],
+            genes[slot + 1],
+            np.float32(share(dice) if weight is None else 1 - weight),
+        )
+        for place in range(len(first)):
+            shift = (second[place] - first[place]) * part
+            first[place], second[place] = first[place] + shift, second[place] - shift
 
 
-def _exchange(first: Floats, second: Floats, where: Mask) -> None:
-    kept = first.copy()
-    np.copyto(first, second, where=where)
-    np.copyto(second, kept, where=where)
+@inner
+def _exchange(genes: Floats, slot: int, start: int, stop: int) -> None:
+    first, second = pointer(genes[slot]), pointer(genes[slot + 1])
+    for place in range(start, stop):
+        first[place], second[place] = second[place], first[place]
 
 
-def one_point(first: Floats, second: Floats, rng: np.random.Generator) -> None:
-    pairs, length = first.shape
-    if length >= 2:
-        _exchange(first, second, np.arange(length) >= rng.integers(1, length, (pairs, 1)))
+@compiled
+def one_point(genes: Floats, slots: Indices, dice: Dice) -> None:
+    for slot in slots:
+        _exchange(genes, slot, 1 + below(genes.shape[1] - 1, dice), genes.shape[1])
 
 
-def two_point(first: Floats, second: Floats, rng: np.random.Generator) -> None:
-    pairs, length = first.shape
-    if length < 3:
-        one_point(first, second, rng)
-        return
-    cut, other = rng.integers(1, length, (pairs, 1)), rng.integers(1, length - 1, (pairs, 1))
-    other += other >= cut
-    positions = np.arange(length)
-    _exchange(first, second, (positions >= cut) != (positions >= other))
+@compiled
+def two_point(genes: Floats, slots: Indices, dice: Dice) -> None:
+    """With two genes, the second cut is the end."""
+    length = genes.shape[1]
+    for slot in slots:
+        cut, other = 1 + below(length - 1, dice), 1 + below(max(length - 2, 0), dice)
+        other += other >= cut
+        _exchange(genes, slot, min(cut, other), min(max(cut, other), length))
 
 
-def uniform(first: Floats, second: Floats, rng: np.random.Generator) -> None:
-    _exchange(first, second, rng.integers(0, 2, first.shape, np.bool_))
+@compiled
+def uniform(genes: Floats, slots: Indices, dice: Dice) -> None:
+    for slot in slots:
+        for place in range(genes.shape[1]):
+            coin = below(2, dice)
+            genes[slot, place], genes[slot + 1, place] = (
+                genes[slot + coin, place],
+                genes[slot + 1 - coin, place],
+            )
 
 
 CROSSOVERS: dict[str, Callable[..., None]] = {

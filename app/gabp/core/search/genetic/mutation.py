@@ -1,71 +1,84 @@
-"""Mutations: where they strike, and the new values. `progress` runs from 0 to 1 over the generations."""
+"""Mutations: where they strike, and the new values.
 
+Sites are places among all the population's genes. `progress` runs from 0 to 1 over the generations.
+"""
+
+import math
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Indices
-from gabp.core.search.genetic.coding import Coding
+from gabp.core.arrays import Floats, Indices, Mask
+from gabp.core.compiling import compiled
+from gabp.core.dice import Dice, below, gaussian, share
 
 
-@lru_cache(maxsize=8)
-def _stretches(length: int, points: int) -> tuple[Indices, Floats, Indices]:
-    """The start and width of the whole chromosome and then of each stretch, as columns; and i % length."""
-    edges = np.arange(points + 1) * length // points
-    starts, widths = np.append(0, edges[:-1]), np.append(float(length), np.diff(edges))
-    return starts[:, None], widths[:, None], np.tile(np.arange(length), 2)
-
-
-def sites_by_individual(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
-    """Flat positions: `points` distinct genes in each individual that mutates.
+@compiled
+def sites_by_individual(rates: Floats, length: int, points: int, dice: Dice, changed: Mask) -> Indices:
+    """`points` distinct genes in each individual that mutates, which is marked as `changed`.
 
     One comes from each of `points` stretches of the chromosome, turned by a random offset. Every gene is
     then equally likely, at a cost that does not grow with the length.
     """
-    (mutants,) = (rng.random(len(rates)) < rates).nonzero()
-    starts, widths, wrapped = _stretches(length, points)
-    draws = (rng.random((points + 1, len(mutants))) * widths).astype(np.intp)
-    draws += starts
-    genes = wrapped.take(draws[1:] + draws[0])
-    genes += mutants * length
-    return np.asarray(genes).ravel()
+    sites, count, stretch = np.empty(len(rates) * points, np.intp), 0, (length + 0.5) / points
+    for slot in range(len(rates)):
+        if share(dice) < rates[slot]:
+            offset, changed[slot] = below(length, dice), True
+            for point in range(points):
+                start = int(point * stretch)
+                gene = offset + start + below(int((point + 1) * stretch) - start, dice)
+                sites[count] = slot * length + (gene if gene < length else gene - length)
+                count += 1
+    return sites[:count]
 
 
-def sites_by_gene(rates: Floats, length: int, points: int, rng: np.random.Generator) -> Indices:
-    """Flat positions: each gene independently at its individual's rate, with no mask over all genes."""
-    highest, cells = rates.max(), len(rates) * length
-    sites = rng.choice(cells, rng.binomial(cells, highest), replace=False, shuffle=False)
-    return np.asarray(sites[rng.random(len(sites)) * highest < rates[sites // length]])
+@compiled
+def sites_by_gene(rates: Floats, length: int, points: int, dice: Dice, changed: Mask) -> Indices:
+    """Each gene independently at its individual's rate. The gaps between them are drawn, which is quicker."""
+    sites, count = np.empty(len(rates) * length, np.intp), 0
+    for slot in range(len(rates)):
+        gene, rarity = -1.0, math.log1p(-min(rates[slot], 1 - 1e-16))
+        while rarity:
+            gene += 1 + np.floor(math.log1p(-share(dice)) / rarity)
+            if gene >= length:
+                break
+            sites[count], changed[slot] = slot * length + int(gene), True
+            count += 1
+    return sites[:count]
 
 
-def uniform(values: Floats, coding: Coding, progress: float, rng: np.random.Generator) -> Floats:
-    return rng.uniform(coding.low, coding.high, len(values))
+@compiled
+def uniform(genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice) -> None:
+    for site in sites:
+        genes[site] = low + (high - low) * share(dice)
 
 
+@compiled
 def normal(
-    values: Floats, coding: Coding, progress: float, rng: np.random.Generator, *, sigma: float
-) -> Floats:
-    moved = rng.standard_normal(len(values), np.float32)
-    moved *= sigma * coding.span
-    moved += values
-    return np.minimum(np.maximum(moved, coding.low, out=moved), coding.high, out=moved)
+    genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice, sigma: float
+) -> None:
+    for site in sites:
+        genes[site] = min(max(genes[site] + sigma * (high - low) * gaussian(dice), low), high)
 
 
+@compiled
 def non_uniform(
-    values: Floats, coding: Coding, progress: float, rng: np.random.Generator, *, shape: float
-) -> Floats:
+    genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice, shape: float
+) -> None:
     """GAOT's form: toward either bound, by the share (u (1 - progress))^shape of the way."""
-    bound = np.where(rng.random(len(values)) < 0.5, coding.low, coding.high)
-    return np.asarray(values + (bound - values) * (rng.random(len(values)) * (1 - progress)) ** shape)
+    for site in sites:
+        bound = low if share(dice) < 0.5 else high
+        genes[site] += (bound - genes[site]) * (share(dice) * (1 - progress)) ** shape
 
 
-def bit_flip(values: Floats, coding: Coding, progress: float, rng: np.random.Generator) -> Floats:
-    return values ^ 1
+@compiled
+def bit_flip(genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice) -> None:
+    for site in sites:
+        genes[site] ^= 1
 
 
 SITES: dict[str, Callable[..., Indices]] = {"individual": sites_by_individual, "gene": sites_by_gene}
-MUTATIONS: dict[str, Callable[..., Floats]] = {
+MUTATIONS: dict[str, Callable[..., None]] = {
     "uniform": uniform,
     "normal": normal,
     "non_uniform": non_uniform,

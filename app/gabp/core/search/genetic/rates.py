@@ -1,6 +1,7 @@
 """Crossover and mutation rates for each individual. A pair crosses at the rate of its fitter parent."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,15 @@ def _all_equal(fitness: Floats) -> bool:
     return bool(fitness.max() - fitness.mean() <= 1e-12 * fitness.max())
 
 
+@lru_cache(maxsize=8)
+def _same(count: int, rate: float) -> Floats:
+    return np.full(count, float(rate))
+
+
 def fixed(
     fitness: Floats, generation: int, generations: int, points: int, *, crossover: float, mutation: float
 ) -> Rates:
-    return Rates(np.full(len(fitness), crossover), np.full(len(fitness), mutation), points)
+    return Rates(_same(len(fitness), crossover), _same(len(fitness), mutation), points)
 
 
 def adaptive(

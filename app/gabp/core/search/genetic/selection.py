@@ -8,37 +8,81 @@ from collections.abc import Callable
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices, Mask
+from gabp.core.compiling import compiled, inner
+from gabp.core.dice import Dice, below, share, shuffle
 
 
-def _spin(fitness: Floats, pointers: Floats) -> Indices:
-    """Who owns each point of [0, 1) on a wheel whose intervals are closed on the left."""
-    edges = fitness.cumsum()
-    return np.asarray(edges[:-1].searchsorted(pointers * edges[-1], "right"))
+@inner
+def _owner(weights: Floats, position: float) -> int:
+    """Who owns this point of [0, 1) on a wheel whose intervals are closed on the left."""
+    whole = edge = 0.0
+    for weight in weights:
+        whole += weight
+    for place, weight in enumerate(weights):
+        edge += weight
+        if edge > position * whole:
+            return place
+    return len(weights) - 1
 
 
-def roulette(fitness: Floats, crossing: Mask, rng: np.random.Generator) -> Indices:
-    return _spin(fitness, rng.random(len(crossing)))
+@inner
+def _spin(fitness: Floats, positions: Floats) -> Indices:
+    """As `_owner`, for many positions in rising order."""
+    parents, whole = np.empty(len(positions), np.intp), 0.0
+    for weight in fitness:
+        whole += weight
+    owner, edge = 0, fitness[0]
+    for slot, position in enumerate(positions):
+        while edge <= position * whole and owner < len(fitness) - 1:
+            owner += 1
+            edge += fitness[owner]
+        parents[slot] = owner
+    return parents
 
 
-def universal_sampling(fitness: Floats, crossing: Mask, rng: np.random.Generator) -> Indices:
-    return rng.permutation(_spin(fitness, (rng.random() + np.arange(len(crossing))) / len(crossing)))
+@compiled
+def roulette(fitness: Floats, crossing: Mask, dice: Dice) -> Indices:
+    positions, rest = np.empty(len(crossing)), 1.0
+    for slot in range(len(positions)):  # independent draws, made in rising order
+        rest *= (1 - share(dice)) ** (1 / (len(positions) - slot))
+        positions[slot] = 1 - rest
+    parents = _spin(fitness, positions)
+    shuffle(parents, dice)
+    return parents
 
 
-def tournament(fitness: Floats, crossing: Mask, rng: np.random.Generator, *, size: int) -> Indices:
-    entrants = (rng.random((len(crossing), size)) * len(fitness)).astype(np.intp)
-    return np.asarray(entrants[np.arange(len(crossing)), fitness[entrants].argmax(axis=1)])
+@compiled
+def universal_sampling(fitness: Floats, crossing: Mask, dice: Dice) -> Indices:
+    positions, offset = np.empty(len(crossing)), share(dice)
+    for slot in range(len(positions)):
+        positions[slot] = (offset + slot) / len(positions)
+    parents = _spin(fitness, positions)
+    shuffle(parents, dice)
+    return parents
 
 
-def expected_value(fitness: Floats, crossing: Mask, rng: np.random.Generator) -> Indices:
+@compiled
+def tournament(fitness: Floats, crossing: Mask, dice: Dice, size: int) -> Indices:
+    parents = np.empty(len(crossing), np.intp)
+    for slot in range(len(parents)):
+        winner = below(len(fitness), dice)
+        for _ in range(size - 1):
+            entrant = below(len(fitness), dice)
+            winner = entrant if fitness[entrant] > fitness[winner] else winner
+        parents[slot] = winner
+    return parents
+
+
+@compiled
+def expected_value(fitness: Floats, crossing: Mask, dice: Dice) -> Indices:
     """Each starts with the quota N f / sum(f); a draw costs 0.5 for crossing and 1 for copying."""
-    quota = len(fitness) * fitness / fitness.sum()
-    parents = []
-    for crosses, pointer in zip(crossing.tolist(), rng.random(len(crossing)).tolist(), strict=True):
-        edges = quota.cumsum()
-        parent = edges[:-1].searchsorted(pointer * edges[-1], "right")
-        quota[parent] = max(quota[parent] - (0.5 if crosses else 1.0), 0.0)
-        parents.append(parent)
-    return np.array(parents)
+    parents, quota, unit = np.empty(len(crossing), np.intp), np.empty(len(fitness)), 0.0
+    for place in range(len(fitness)):
+        quota[place], unit = fitness[place], unit + fitness[place] / len(fitness)
+    for slot in range(len(parents)):
+        parent = parents[slot] = _owner(quota, share(dice))
+        quota[parent] = max(quota[parent] - unit * (0.5 if crossing[slot] else 1.0), 0.0)
+    return parents
 
 
 SELECTIONS: dict[str, Callable[..., Indices]] = {

@@ -72,9 +72,7 @@ def _refit(
     trials: Trials, candidate: Candidate, architecture: Architecture, share: float, stage: Stage
 ) -> tuple[Member, StageReport]:
     count, single = _network_count(trials, architecture, share), trials.method.single_network
-    training = replace(
-        architecture.training(architecture.samples(trials.data), stage.stream), most_members=-(-count // 2)
-    )
+    training = architecture.training(architecture.samples(trials.data), stage.stream)
     state = stage.train(training, trials.starts(architecture, count, stage.stream))
     best, sound = int(state.final_scores.argmin()), np.isfinite(state.final_scores)
     weights = state.best_weights[sound] if sound.any() else candidate.weights

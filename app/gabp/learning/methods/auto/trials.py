@@ -149,7 +149,7 @@ class Trials:
             training = architecture.training(
                 replace(samples, rows=rows[members]), stream.child(members.start)
             )
-            for state in loop.epochs(training, starts[members]):  # noqa: B007
+            for state in loop.epochs(training, starts[members], None, loop.STRETCH_WORK):  # noqa: B007
                 if not in_time():
                     return None, work
             steps = -(
