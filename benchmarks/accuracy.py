@@ -1,13 +1,15 @@
-"""Test error of `auto` beside CatBoost, extra trees and scikit-learn's MLP, on a folder of tables.
+"""Test error of `auto` and its processor time, beside its peers, on a folder of tables.
 
     python benchmarks/accuracy.py FOLDER [--contenders auto catboost ...] [--record results.jsonl]
 
 Each NAME.csv has a header and its target last. Each line of NAME.test_rows, if there is one, lists a split's
 test rows counted from 0; otherwise the splits are the folds of a seeded five-fold cross-validation.
+To record the contender `release`, put that checkout's `app` on PYTHONPATH. `realmlp` needs pytabkit.
 """
 
 import argparse
 import json
+import math
 import time
 import warnings
 from functools import partial
@@ -16,12 +18,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.impute import SimpleImputer
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
@@ -34,24 +30,35 @@ def is_text(column):
     return not pd.api.types.is_numeric_dtype(column)
 
 
+def error_of(predicted, actual):
+    """RMSE. For classes it is that of their probabilities, given as a frame: the root of the Brier score."""
+    if isinstance(predicted, pd.DataFrame):
+        actual = pd.get_dummies(actual, dtype=float).reset_index(drop=True)
+        return float(np.sqrt(np.square(predicted.sub(actual, fill_value=0).to_numpy()).sum(axis=1).mean()))
+    return float(np.sqrt(np.mean((np.ravel(predicted) - actual.to_numpy()) ** 2)))
+
+
 def gabp(frame, test, seed, threads, classes, **request):
     table = table_from_columns({name: frame[name].to_numpy() for name in frame})
     request |= {"target": frame.columns[-1], "seed": seed, "split": {"test_rows": test.tolist()}}
     request["task"] = "classification" if classes else "regression"
     outcome = fit(table, plan(table, JobRequest(**request)).spec, threads=threads)
-    metrics = outcome.report.metrics.test
+    metrics, model = outcome.report.metrics.test, outcome.model
     if classes:
-        return {"error": 1 - metrics.accuracy, "work": outcome.report.work}
-    return {"error": metrics.rmse, "coverage": metrics.coverage, "work": outcome.report.work}
+        chances = pd.DataFrame(model.predict(table.take(test)).values, columns=model.classes)
+        return {"error": error_of(chances, frame.iloc[test, -1])}
+    return {"error": metrics.rmse, "coverage": metrics.coverage}
 
 
 def score(model, inputs, target, test, classes):
     train = np.setdiff1d(np.arange(len(target)), test)
     with warnings.catch_warnings(action="ignore"):
-        predicted = np.ravel(model.fit(inputs.iloc[train], target.iloc[train]).predict(inputs.iloc[test]))
-    actual = target.iloc[test].to_numpy()
-    error = np.mean(predicted != actual) if classes else np.mean((predicted - actual) ** 2) ** 0.5
-    return {"error": float(error)}
+        model.fit(inputs.iloc[train], target.iloc[train])
+        new = inputs.iloc[test]
+        predicted = (
+            pd.DataFrame(model.predict_proba(new), columns=model.classes_) if classes else model.predict(new)
+        )
+    return {"error": error_of(predicted, target.iloc[test])}
 
 
 def catboost(frame, test, seed, threads, classes):
@@ -63,29 +70,28 @@ def catboost(frame, test, seed, threads, classes):
     return score(model, inputs.fillna(dict.fromkeys(categories, "")), frame.iloc[:, -1], test, classes)
 
 
-def extra_trees(frame, test, seed, threads, classes):
-    model = (ExtraTreesClassifier if classes else ExtraTreesRegressor)(200, random_state=seed, n_jobs=threads)
-    return score(model, pd.get_dummies(frame.iloc[:, :-1], dtype=float), frame.iloc[:, -1], test, classes)
+def realmlp(frame, test, seed, threads, classes):
+    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
 
-
-def mlp(frame, test, seed, threads, classes):
-    network = (MLPClassifier if classes else MLPRegressor)(random_state=seed, max_iter=1000)
-    model = make_pipeline(SimpleImputer(), StandardScaler(), network)
-    model = model if classes else TransformedTargetRegressor(model, transformer=StandardScaler())
-    return score(model, pd.get_dummies(frame.iloc[:, :-1], dtype=float), frame.iloc[:, -1], test, classes)
+    inputs = frame.iloc[:, :-1].apply(
+        lambda one: one.fillna("").astype("category") if is_text(one) else one.fillna(one.median())
+    )
+    model = (RealMLP_TD_Classifier if classes else RealMLP_TD_Regressor)(random_state=seed, n_threads=threads)
+    if classes:  # Its default, label smoothing, is for accuracy and spoils the probabilities.
+        model.set_params(use_ls=False, val_metric_name="cross_entropy")
+    return score(model, inputs, frame.iloc[:, -1], test, classes)
 
 
 CONTENDERS = {
     "auto": gabp,
+    "release": gabp,
     "quick": partial(gabp, effort="quick"),
+    "thorough": partial(gabp, effort="thorough"),
     "starting_recipes": partial(gabp, overrides={"hyper_search": {"generations": 0}}),
     "random_search": partial(gabp, overrides={"hyper_search": {"strategy": "random"}}),
-    # Random recipes are dropped sooner, so they need more generations to use as much work.
-    "longer_random": partial(gabp, overrides={"hyper_search": {"strategy": "random", "generations": 15}}),
     "ga-bp": partial(gabp, method="ga-bp"),
     "catboost": catboost,
-    "extra_trees": extra_trees,
-    "mlp": mlp,
+    "realmlp": realmlp,
 }
 
 
@@ -104,15 +110,17 @@ def runs(options):
         if path.stem in options.skip or (options.only and path.stem not in options.only):
             continue
         frame = pd.read_csv(path)
-        classes = is_text(frame.iloc[:, -1]) or path.stem in options.classes
-        for number, test in enumerate(splits(path, len(frame))[: options.splits]):
+        classes = is_text(frame.iloc[:, -1])
+        for number, test in enumerate(
+            splits(path, len(frame))[: math.ceil(5 * options.test_rows / len(frame))]
+        ):
             for name in options.contenders:
                 if (run := known.get((path.stem, number, name))) is None:
-                    started = time.perf_counter()
+                    started = time.process_time()
                     run = CONTENDERS[name](frame, test, number, options.threads, classes)
                     run |= {"table": path.stem, "split": number, "contender": name, "classes": classes}
                     run |= {"rows": len(frame), "test_rows": len(test)}
-                    run |= {"seconds": time.perf_counter() - started}
+                    run |= {"seconds": time.process_time() - started}
                     if options.record:
                         with options.record.open("a") as record:
                             print(json.dumps(run), file=record)
@@ -120,35 +128,34 @@ def runs(options):
 
 
 def summarise(results, contenders):
-    for classes, part in results.groupby("classes"):
-        errors = part.pivot_table("error", ["table", "rows"], "contender")[contenders]
-        rows = [[*key, *(f"{error:.4g}" for error in own)] for key, own in errors.iterrows()]
-        if classes:
-            rows.append(["Mean", "", *(f"{error:.4f}" for error in errors.mean())])
-        else:
-            base = "catboost" if "catboost" in contenders else contenders[0]
-            ratios = np.exp(np.log(errors.div(errors[base], axis=0)).mean())
-            rows.append([f"Geometric mean, to {base}", "", *(f"{ratio:.3f}" for ratio in ratios)])
-        print_table(["Error rate" if classes else "RMSE", "Rows", *contenders], rows)
-    for name, own in results.groupby("contender"):
-        if "work" in own and own.work.notna().any():
-            print(f"{name}: {own.work.sum():.3g} multiply-adds in all.")
-        if "coverage" in own and len(own := own[own.coverage.notna()]):
-            share = np.average(own.coverage, weights=own.test_rows)
-            low, high = own.groupby("table").coverage.mean().agg(["min", "max"])
-            print(f"{name}: intervals cover {share:.1%} of test rows; by table {low:.1%} to {high:.1%}.")
+    errors, seconds = (
+        results.pivot_table(name, ["rows", "table"], "contender")[contenders] for name in ("error", "seconds")
+    )
+    lines = [
+        [table, rows, *(f"{error:.4g}" for error in own), *(f"{one:.1f}" for one in seconds.loc[rows, table])]
+        for (rows, table), own in errors.iterrows()
+    ]
+    ratios = [np.exp(np.log(one.div(one[contenders[0]], axis=0)).mean()) for one in (errors, seconds)]
+    lines.append(
+        [f"Geometric mean, to {contenders[0]}", "", *(f"{ratio:.3f}" for one in ratios for ratio in one)]
+    )
+    print_table(["Error", "Rows", *contenders, *(f"{name}, s" for name in contenders)], lines)
+    for name, own in results.dropna(subset=results.columns.intersection(["coverage"])).groupby("contender"):
+        if "coverage" in own:
+            print(
+                f"{name}: intervals cover {np.average(own.coverage, weights=own.test_rows):.1%} of test rows."
+            )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    default = ["auto", "catboost", "extra_trees", "mlp"]
+    default = ["catboost", "auto"]
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=default)
     parser.add_argument("--only", nargs="+", default=[], help="tables to run")
     parser.add_argument("--skip", nargs="+", default=["peers"], help="files that are no tables to learn")
-    parser.add_argument("--classes", nargs="+", default=[], help="tables whose numeric target is a class")
-    parser.add_argument("--splits", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--test-rows", type=int, default=10**6, help="run splits until so many are tested")
+    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--record", type=Path, help="keeps each result, so that a long run can go on later")
     options = parser.parse_args()
     summarise(pd.DataFrame(runs(options)), options.contenders)

@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 
 from gabp.errors import InvalidInputError
+from gabp.model.content import raw_label
 from gabp.model.exports import export
 from gabp.model.file import model_from_bytes, model_to_bytes
+from gabp.model.forecast_steps import side_by_side
 from support.export_cases import build_models, sample_rows
 from support.export_runners import RUNNERS, octave
+from support.learning import run
 from support.server import Server
 
 MODELS = build_models()
@@ -51,7 +54,7 @@ def check(server, served, format, call, folder):
     np.testing.assert_allclose(np.reshape(answer["values"], wanted.shape), wanted, rtol=0, atol=1e-8)
     if model.classes:
         assert answer["labels"] == [row[model.targets[0]] for row in expected["predictions"]]
-    elif expected["intervals"] and not (model.series and format == "onnx"):
+    elif expected["intervals"]:
         for end, given in zip(("lower", "upper"), answer["bounds"], strict=True):
             ends = [one[end] for row in filter(None, expected["intervals"]) for one in row.values()]
             np.testing.assert_allclose(np.ravel(given)[: len(ends)], ends, rtol=1e-9, atol=1e-8)
@@ -120,3 +123,54 @@ def test_a_matlab_function_needs_a_callable_name():
     assert b"= roughness(samples)" in export(MODELS["plain"], "matlab", "roughness").data
     with pytest.raises(InvalidInputError, match="cannot call"):
         export(MODELS["plain"], "matlab", "my-model")
+
+
+def stations():
+    rng, steps = np.random.default_rng(0), np.arange(90)
+    rain, gauge, kind = rng.random((2, 90)), rng.random((2, 90)), rng.choice(["dry", "wet"], (2, 90))
+    flow = (
+        np.exp(steps / 80 + np.sin(steps * np.pi / 2) / 4)
+        + rain
+        + np.roll(gauge, 1, axis=1)
+        + (kind == "wet")
+    )
+    flow[:, -8:] = np.nan
+    columns = {
+        "day": np.tile(steps, 2),
+        "station": np.repeat(["北", "b"], 90),
+        "y": flow,
+        "rain": rain,
+        "kind": kind,
+        "gauge": gauge,
+    }
+    return {name: np.ravel(values) for name, values in columns.items()}
+
+
+@pytest.mark.parametrize("format", RUNNERS)
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("method", ["bp", "auto"])
+def test_a_forecaster_with_inputs_goes_on_as_in_gabp_with_several_series_side_by_side(
+    format, count, method, tmp_path
+):
+    columns = {name: values[: 90 * count] for name, values in stations().items()}
+    roles = {"time_column": "day", "inputs": ["rain", "kind"], "past_inputs": ["gauge"], "horizon": 3}
+    model = run(columns, method=method, split={"test_fraction": 0}, **roles).model
+    wanted, wide = model.forecast(), side_by_side(model)
+    end = wide.series.ends[0]
+
+    def rows(inputs, raw):
+        return [
+            {one.name: raw_label(one, value) for one, value in zip(inputs, row, strict=True)}
+            for row in raw.tolist()
+        ]
+
+    call = {
+        "horizon": 8,
+        "history": rows(wide.inputs, end.history),
+        "future": rows(wide.inputs[count : 3 * count], end.future),
+    }
+    answer = RUNNERS[format](export(model, format).data, wide, call, tmp_path)
+    for given, own in zip(
+        [answer["values"], *answer["bounds"]], [wanted.values, *wanted.bounds], strict=True
+    ):
+        np.testing.assert_allclose(np.reshape(given, (8, count)).T.ravel(), own[:, 0], atol=1e-8)

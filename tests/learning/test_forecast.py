@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
+from gabp.core import structural
 from gabp.errors import InvalidInputError
+from gabp.learning.forecasting.seasons import found_periods
 from gabp.tables.records import table_to_rows
 from support.learning import SHORT, planned, run, seasons
 
@@ -15,8 +18,9 @@ def test_it_continues_the_season_from_the_end_of_the_whole_series(outcome):
     forecast = outcome.model.forecast(12)
     np.testing.assert_allclose(forecast.values[:, 0], seasons(252, noise=0)["y"][240:], atol=0.4)
     answer = forecast.answer()
+    assert outcome.model.summary().periods == [12]
     assert answer["times"][::11] == ["2030-01-01", "2030-12-01"]
-    assert [interval is not None for interval in answer["intervals"]] == [True] * 6 + [False] * 6
+    assert [interval is not None for interval in answer["intervals"]] == [True] * 12
 
 
 def test_several_steps_are_single_steps_fed_back(outcome):
@@ -26,19 +30,117 @@ def test_several_steps_are_single_steps_fed_back(outcome):
     np.testing.assert_allclose(outcome.model.forecast(3).values[:, 0], history[-3:])
 
 
-def test_the_backtest_is_what_forecasts_from_each_origin_give(outcome):
-    values, third = seasons(240)["y"], outcome.report.backtest[2]
-    origins = np.arange(192, 238)
-    errors = [outcome.model.forecast(3, values[:at].tolist()).values[2, 0] - values[at + 2] for at in origins]
+def test_the_backtest_forecasts_from_each_origin_without_learning_from_the_test_period(outcome):
+    values, third, origins = seasons(240)["y"], outcome.report.backtest[2], np.arange(192, 238)
     assert (third.horizon, third.origins) == (3, 46)
-    assert third.rmse == pytest.approx(np.sqrt(np.mean(np.square(errors))))
-    assert third.last_value_rmse == pytest.approx(
-        np.sqrt(np.mean((values[origins - 1] - values[origins + 2]) ** 2))
-    )
+    assert third.rmse < 0.15 and third.coverage > 0.75
+    for name, lag in (("last_value", -1), ("seasonal_naive", -10)):
+        assert third.baselines[name] == pytest.approx(
+            np.sqrt(np.mean((values[origins + lag] - values[origins + 2]) ** 2))
+        )
     assert outcome.report.backtest[0].rmse == pytest.approx(outcome.report.metrics.test.rmse)
-    assert [row["row"] for row in table_to_rows(outcome.rows) if row["set"] == "test"] == list(
-        range(192, 240)
+    tested = [row for row in table_to_rows(outcome.rows) if row["set"] == "test"]
+    assert [row["row"] for row in tested] == list(range(192, 240))
+    changed = run({**seasons(240), "y": np.append(values[:200], 3 * values[200:])}, horizon=6)
+    assert changed.rows.column("predicted").values[:9] == pytest.approx(
+        [row["predicted"] for row in tested[:9]]
     )
+
+
+def test_the_baselines_do_not_depend_on_the_window(outcome):
+    assert run(seasons(240), horizon=6, window=3).report.baselines == outcome.report.baselines
+
+
+@pytest.mark.parametrize("method", ["auto", "bp", "two-stage-ga-bp"])
+def test_no_method_flattens_a_growing_series(method):
+    values = 100 * 1.08 ** np.arange(43.0) * np.random.default_rng(0).lognormal(0, 0.01, 43)
+    forecast = run({"year": 1981 + np.arange(40), "y": values[:40]}, method=method).model.forecast(3)
+    np.testing.assert_allclose(forecast.values[:, 0], values[40:], rtol=0.06)
+    assert not forecast.warnings
+
+
+def test_a_series_that_is_never_negative_has_no_negative_forecast_or_band():
+    values = np.maximum(seasons()["y"] - 20, 0)
+    forecast = run({**seasons(), "y": values}).model.forecast(1000)
+    assert forecast.values.min() == forecast.bounds[0].min() == 0 and np.isfinite(forecast.bounds[1]).all()
+
+
+def test_the_bands_hold_their_share_at_the_last_step_too():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(60):
+        values = rng.normal(size=68).cumsum() + rng.normal(size=68)
+        lower, upper = run({"y": values[:60]}, method="auto", horizon=8).model.forecast().bounds
+        held.append((lower[:, 0] <= values[60:]) & (values[60:] <= upper[:, 0]))
+    assert 0.85 < np.mean(held) < 0.96 and np.mean(held, axis=0)[-1] >= 0.8
+
+
+def test_periods_are_found_in_the_values_and_not_in_noise():
+    rng, hours = np.random.default_rng(0), np.arange(1500)
+    load = np.sin(hours * np.pi / 12) * np.where(hours // 24 % 7 < 5, 3, 1) + rng.normal(0, 0.2, 1500)
+    assert found_periods(load) == (24, 168)
+    assert (
+        sum(
+            bool(found_periods(noise))
+            for noise in (*rng.normal(size=(20, 100)), *rng.normal(size=(20, 100)).cumsum(axis=1))
+        )
+        <= 2
+    )
+
+
+def test_the_evidence_and_the_forecast_are_those_of_the_gaussian_process():
+    variogram, values = (
+        structural.variograms((4.0,), 40)[:5],
+        np.random.default_rng(0).normal(size=30).cumsum(),
+    )
+    for own, evidence in zip(variogram, structural.log_evidences(variogram, values[None])[:, 0], strict=True):
+        whole = (own[1:33, None] + own[1:33] - own[np.abs(np.arange(32)[:, None] - np.arange(32))]) / 2
+        solved = np.linalg.solve(whole[:29, :29], changes := values[1:] - values[0])
+        assert evidence == pytest.approx(
+            -structural.TEMPER * (29 * np.log(changes @ solved) + np.linalg.slogdet(whole[:29, :29])[1]) / 2
+        )
+        averaged = structural.averaged(own[None], np.ones(1), values, 30, 3)
+        np.testing.assert_allclose(values[::-1] @ averaged.filter, values[0] + whole[29:, :29] @ solved)
+        np.testing.assert_allclose(averaged.early[30], values[::-1] @ averaged.filter)
+
+
+def test_a_time_may_stand_in_two_columns():
+    values, hours = seasons(48)["y"], [f"{hour:02}:00" for hour in range(24)] * 2
+    months = {"年份": 2020 + np.arange(48) // 12, "月份": 1 + np.arange(48) % 12, "y": values}
+    model = run(months, overrides=SHORT).model
+    assert model.forecast(1).answer() == model.forecast(1, months).answer()
+    assert model.forecast(1).answer()["times"] == ["2024-01-01"]
+    timed = run(
+        {"date": days("2024-01-01", 2).repeat(24), "time": np.array(hours), "y": values}, overrides=SHORT
+    )
+    assert timed.model.forecast(2).answer()["times"][1] == "2024-01-03T01:00:00"
+
+
+def test_several_series_in_one_table_are_one_model():
+    short, long = seasons(60), seasons(96)
+    columns = {
+        "month": np.append(short["month"], long["month"]),
+        "site": np.repeat(["b", "a"], [60, 96]),
+        "y": np.append(100 * short["y"], long["y"]),
+    }
+    model = run(columns, horizon=2).model
+    answer = model.forecast().answer()
+    assert (answer["series"], answer["times"][::2]) == (["a", "a", "b", "b"], ["2018-01-01", "2015-01-01"])
+    np.testing.assert_allclose([row["y"] for row in answer["predictions"]], [20, 22.5, 2000, 2250], rtol=0.02)
+    assert (
+        model.forecast(history={name: values[:60] for name, values in columns.items()}).answer()[
+            "predictions"
+        ]
+        == answer["predictions"][2:]
+    )
+    with pytest.raises(InvalidInputError, match="which series"):
+        model.forecast(history=long)
+
+
+def test_dates_that_the_user_gives_are_kept():
+    trading = np.busday_offset("2023-10-09", np.arange(60)).astype("datetime64[ms]")
+    model = run({"day": trading, "y": np.sin(np.arange(60.0))}, overrides=SHORT).model
+    given = ["2024-01-04", "2024-01-05", "2024-01-08"]
+    assert model.forecast(future=[{"day": day} for day in given]).answer()["times"] == given
 
 
 def test_the_order_of_the_rows_does_not_matter(outcome):
@@ -48,8 +150,8 @@ def test_the_order_of_the_rows_does_not_matter(outcome):
 
 
 def test_a_short_history_is_refused(outcome):
-    with pytest.raises(InvalidInputError, match="last 12 steps"):
-        outcome.model.forecast(1, [20.0] * 11)
+    with pytest.raises(InvalidInputError, match="last 144 steps"):
+        outcome.model.forecast(1, [20.0] * 143)
 
 
 def days(first, count, step=1):
@@ -70,6 +172,27 @@ def days(first, count, step=1):
         (days("1981", 40), ["2021-01-01", "2022-01-01"]),
         (days("2024-01-01", 40, 7), ["2024-10-07", "2024-10-14"]),
         (days("2024-01-01T00", 40), ["2024-01-02T16:00:00", "2024-01-02T17:00:00"]),
+        (
+            [float(f"{year}.{month:02}") for year in (2021, 2022, 2023) for month in range(1, 13)],
+            ["2024-01-01", "2024-02-01"],
+        ),
+        (
+            [float(f"{year}.{month}") for year in (2021, 2022, 2023) for month in range(1, 13)][:-3],
+            ["2023-10-01", "2023-11-01"],
+        ),
+        (
+            np.busday_offset(days("2020-04", 47).astype("M8[D]") - 1, 0, "backward"),
+            ["2024-02-29", "2024-03-29"],
+        ),
+        (
+            (days("2024-01-01", 6)[:, None] + np.arange(7, 18) * np.timedelta64(1, "h")).ravel()[:-1],
+            ["2024-01-06T17:00:00", "2024-01-07T07:00:00"],
+        ),
+        (
+            np.insert(days("2023-10-28T00", 48), 26, np.datetime64("2023-10-29T02")),
+            ["2023-10-30T00:00:00", "2023-10-30T01:00:00"],
+        ),
+        ([f"{hour % 24:02}:30" for hour in range(5, 47)], ["23:30", "00:30"]),
         (np.busday_offset("2024-01-01", np.delete(np.arange(40), [7, 20])), ["2024-02-26", "2024-02-27"]),
     ],
 )
@@ -99,13 +222,26 @@ def test_a_forecast_is_only_split_by_time():
         planned(seasons(), split={"test_rows": [50]})
 
 
-def test_other_columns_are_lagged_and_their_future_is_asked_for():
+@pytest.mark.parametrize("method", ["bp", "auto"])
+def test_inputs_act_on_their_own_step_and_rows_without_a_target_are_the_future(method):
+    rain = np.random.default_rng(0).uniform(0, 10, 103)
+    flow = lfilter([2], [1, -0.5], rain)
+    model = run(
+        {"rain": rain, "y": np.append(flow[:100], [np.nan] * 3)},
+        task="forecast",
+        inputs=["rain"],
+        method=method,
+    ).model
+    np.testing.assert_allclose(model.forecast().values[:, 0], flow[100:], atol=0.6)
+    with pytest.raises(InvalidInputError, match="next 4 values of 'rain'"):
+        model.forecast(4)
+    assert model.forecast(future=[{"rain": 1}]).values.item() == pytest.approx(2 + flow[99] / 2, abs=0.6)
+
+
+def test_past_inputs_need_no_future():
     rain = np.random.default_rng(0).uniform(0, 10, 200)
-    model = run({"rain": rain, "y": 2 * np.roll(rain, 1)}, inputs=["rain"], window=2).model
-    with pytest.raises(InvalidInputError, match="next 2 values of 'rain'"):
-        model.forecast(3)
-    forecast = model.forecast(3, future=[{"rain": 1}, {"rain": 7}])
-    np.testing.assert_allclose(forecast.values[:, 0], [2 * rain[-1], 2, 14], atol=0.1)
+    model = run({"rain": rain, "y": 2 * np.roll(rain, 1)}, past_inputs=["rain"], window=2).model
+    np.testing.assert_allclose(model.forecast(3).values[:, 0], [2 * rain[-1], 10, 10], atol=1.2)
 
 
 def test_a_long_break_in_trading_days_is_named_and_a_holiday_is_not():

@@ -178,7 +178,11 @@ def classes_table():
         (TABLE, {"target": ["y", "b"]}, {"mean", "linear", "quadratic"}),
         (curved_table(12), {}, {"mean", "linear", "quadratic"}),
         (classes_table(), {}, {"majority", "linear"}),
-        (table_of(y=np.sin(np.arange(50))), {}, {"mean", "last_value", "linear"}),
+        (
+            table_of(y=np.sin(np.arange(50))),
+            {"horizon": 1, "season": 1},
+            {"mean", "last_value", "linear", "drift", "smoothing"},
+        ),
     ],
 )
 def test_results_agree_with_the_jobs_own_reports(table, request_, baselines):

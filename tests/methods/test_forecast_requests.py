@@ -9,8 +9,13 @@ from gabp.errors import InvalidInputError
 from support.method_cases import run, table_of
 
 RAIN = np.random.default_rng(0).uniform(0, 10, 100)
-TABLE = table_of(year=1901 + np.arange(100), rain=RAIN, y=2 * np.roll(RAIN, 1))
-JOB = {"method": "bp", "time_column": "year", "window": 2, "overrides": {"trainer": {"epochs": 40}}}
+TABLE = table_of(year=1901 + np.arange(100), rain=RAIN, y=2 * RAIN)
+JOB = {
+    "method": "bp",
+    "time_column": "year",
+    "window": 2,
+    "overrides": {"trainer": {"epochs": 40}, "decompose": False},
+}
 
 
 @pytest.fixture(scope="module")
@@ -41,19 +46,19 @@ def test_empty_values_at_the_end_of_a_history_without_times_are_mentioned(alone)
 
 
 def test_future_rows_go_by_their_times(lagged):
-    forecast = lagged.forecast(3, future=[{"year": 2002, "rain": 7}, {"year": 2001, "rain": 1}])
-    assert_allclose(forecast.values[:, 0], [2 * RAIN[-1], 2, 14], atol=0.2)
+    forecast = lagged.forecast(future=[{"year": 2002, "rain": 7}, {"year": 2001, "rain": 1}])
+    assert_allclose(forecast.values[:, 0], [2, 14], atol=0.2)
     assert not forecast.warnings
 
 
-@pytest.mark.parametrize("years", [(2000, 2001), (2002, 2003), (2001, 2003)])
+@pytest.mark.parametrize("years", [(1999, 2000), (2002, 2003), (2001, 2003)])
 def test_future_rows_of_other_times_are_refused(lagged, years):
     with pytest.raises(InvalidInputError, match="must be those of 2001, 2002"):
         lagged.forecast(3, future=[{"year": year, "rain": 1} for year in years])
 
 
 def test_a_gap_or_a_far_value_in_the_future_is_named(lagged):
-    gap, far = lagged.forecast(3, future=[{"rain": 50}, {"rain": None}]).warnings
+    gap, far = lagged.forecast(2, future=[{"rain": 50}, {"rain": None}]).warnings
     assert gap == "In `future`, 'rain' has gaps; the value before was used."
     assert far.startswith("In `future`, 'rain' is outside the training range")
 

@@ -2,15 +2,11 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from gabp.core.search.genetic import crossover, mutation
 from gabp.core.search.genetic.selection import expected_value
 from gabp.errors import InvalidInputError
-from gabp.learning.data.features import lay_out, learn_inputs
-from gabp.learning.data.partition import partition_rows
-from gabp.learning.plan import plan
-from gabp.spec.job import JobRequest
 from gabp.spec.overrides import resolve
 from support.arrays import dice
 from support.method_cases import curved_table, generations_of, operators_of, run, table_of, weight_search
@@ -19,6 +15,7 @@ METHOD = "two-stage-ga-bp"
 SEARCH = weight_search(METHOD)
 OPERATORS = SEARCH.optimiser
 SHORT = {
+    "decompose": False,
     "hyper_search": {"population": 4, "generations": 2, "epochs": 10},
     "weight_search": {"population": 6, "generations": 3},
     "trainer": {"epochs": 10},
@@ -41,17 +38,8 @@ def test_the_stated_settings():
 
 
 def test_52_values_and_a_window_of_9_give_38_training_and_5_test_samples():
-    table = series()
-    spec = plan(table, JobRequest(target="y", method="bp", window=9, split={"last": 5})).spec
-    cases, values = partition_rows(table, spec), table.column("y").values
-    inputs = learn_inputs(cases, spec, cases.train)
-    train, test = (
-        lay_out(cases, spec, rows, inputs, (), 9).narrowed(9) for rows in (cases.train, cases.test)
-    )
-    assert (len(train), len(test)) == (38, 5)
-    assert_array_equal(train.features[0, ::-1], values[:9])
-    assert_array_equal(train.targets[:, 0], values[9:47])
-    assert_array_equal(test.features[-1, ::-1], values[42:51])
+    metrics = run(series(), method=METHOD, window=9, split={"last": 5}, overrides=SHORT)[0].report.metrics
+    assert (metrics.train.rows, metrics.test.rows) == (38, 5)
 
 
 def test_a_series_too_short_for_its_window_is_refused():
@@ -69,14 +57,12 @@ def test_later_steps_are_forecast_from_earlier_forecasts():
     assert steps.answer()["times"] == [2003, 2004, 2005]
 
 
-def test_the_whole_series_is_scaled_to_a_tenth_and_nine_tenths_by_the_training_years():
+def test_all_lags_and_the_target_are_scaled_to_a_tenth_and_nine_tenths():
     table = series()
-    values = table.column("y").values
-    values[-1] = 5000
-    group = run(table, method=METHOD, window=4, split={"last": 5}, overrides=SHORT)[0].model.members[0]
-    ends = np.array([[values[:47].min()], [values[:47].max()]])
-    assert_allclose(group.encoding.encode(ends.repeat(4, axis=1), np.float64)[:, :4], [[0.1] * 4, [0.9] * 4])
-    assert_allclose(group.target_scale.apply(ends.copy(), ends.repeat(4, axis=1)), [[0.1], [0.9]])
+    model, values = run(table, method=METHOD, window=4, overrides=SHORT)[0].model, table.column("y").values
+    network, ends = model.members[0], model.series.tracks[0].steps(np.array([[values.min()], [values.max()]]))
+    assert_allclose(network.encoding.scaled(ends.repeat(4, axis=1)), [[0.1] * 4, [0.9] * 4])
+    assert_allclose(network.target_scale.apply(ends.copy(), ends), [[0.1], [0.9]])
 
 
 def test_only_a_forecast_has_a_window_gene_and_sizes_are_whole_and_in_range():

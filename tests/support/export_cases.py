@@ -4,14 +4,14 @@ import numpy as np
 
 from gabp.core.network.shape import Shape
 from gabp.model.calendar import Calendar
-from gabp.model.content import Series
-from gabp.model.encoding import Encoding
+from gabp.model.encoding import Encoding, Radial
 from gabp.model.inputs import Input, Wave
 from gabp.model.intervals import Intervals
 from gabp.model.members import Networks
 from gabp.model.model import Model
 from gabp.model.region import Region
 from gabp.model.scale import Scale
+from gabp.model.series import End, Series
 
 TARGETS = ('强度 "MPa"\n%{', "=y'); error('run")
 CATEGORIES = ("A", "None", 'it\'s "b" \\n', "{{ 1 }}\n%}", "钢")
@@ -94,10 +94,21 @@ def ensemble(rng, inputs, outputs, **common):
     )
 
 
-def series(rng, inputs, window):
+def bumps(rng, inputs, smooth):
+    plain = group(rng, inputs, 1, (), share=0.5)
+    expansion = Radial(smooth=smooth, stretch=rng.random(3) / 4, centres=rng.normal(size=(5, 3)))
+    encoding = Encoding(**{**dict(plain.encoding), "expansion": expansion})
+    return Networks(
+        **{**dict(plain), "encoding": encoding, "sizes": (8, 1), "weights": rng.normal(size=(1, 9))}
+    )
+
+
+def series(rng, inputs, targets, window):
+    """As release 1.0.0 made it."""
     history = np.column_stack([rng.integers(one.low, one.high + 1, window) for one in inputs]).astype(float)
     calendar = Calendar(unit="number", step=1, regular=True)
-    return Series(window=window, horizon=3, time_column=None, calendar=calendar, last_time=9, history=history)
+    end, known = End(last_time=9, history=history), len(inputs) - targets
+    return Series(window=window, horizon=3, known=known, time_column=None, calendar=calendar, ends=(end,))
 
 
 def varying_intervals(rng, inputs):
@@ -123,7 +134,12 @@ def build_models():
             level=0.8, below=rng.random((3, len(targets))), above=rng.random((3, len(targets)))
         )
         return model(
-            "forecast", inputs, groups, targets, series=series(rng, inputs, window), intervals=intervals
+            "forecast",
+            inputs,
+            groups,
+            targets,
+            series=series(rng, inputs, len(targets), window),
+            intervals=intervals,
         )
 
     return {
@@ -133,6 +149,7 @@ def build_models():
             [group(rng, plain, 1, (7,))],
             intervals=Intervals(level=0.9, below=rng.random((1, 1)), above=rng.random((1, 1))),
         ),
+        "bumps": model("regression", plain, [bumps(rng, plain, smooth) for smooth in (False, True)]),
         "one input": model("regression", one, [group(rng, one, 1, (1,))]),
         "two targets": model("regression", INPUTS, [group(rng, INPUTS, 2, (5, 3), entries=30)], TARGETS),
         "ensemble": model(

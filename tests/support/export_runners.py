@@ -110,7 +110,9 @@ def run_onnx(data, model, call, folder):
     onnx.checker.check_model(onnx.load_from_string(data), full_check=True)
     given = dict(feed(model.inputs, call["history" if model.series else "rows"]))
     if model.series:
-        given |= feed(model.inputs[len(model.targets) :], call.get("future") or [], "future ")
+        given |= feed(
+            model.inputs[len(model.targets) :][: model.series.known], call.get("future") or [], "future "
+        )
         given["horizon"] = np.array([call["horizon"]])
     first, *rest = onnxruntime.InferenceSession(data).run(None, given)
     if model.classes:

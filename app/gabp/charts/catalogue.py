@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from gabp.charts.accuracy import Accuracy
 from gabp.charts.classes import class_figures
@@ -32,8 +33,10 @@ def numbered(figures: Sequence[Figure]) -> list[Figure]:
 def _job_figures(job: JobResults, say: Words) -> list[Figure]:
     spec, metrics, figures = job.spec, job.report.metrics, []
     shown, judged = ("test", metrics.test) if metrics.test else ("train", metrics.train)
-    if job.model and job.model.series:
-        figures += forecast_figures(job.model, job.model.forecast, job.rows, say)
+    if job.model and (series := job.model.series) and series.goes_on_alone:
+        figures += forecast_figures(
+            job.model, cache(job.model.forecast), [end.name for end in series.ends], job.rows, say
+        )
     if isinstance(judged, ClassMetrics):
         figures.append(confusion_figure(judged.confusion_matrix, spec.target[0], shown, say))
         figures += class_figures(job.rows, shown, judged, say)

@@ -1,6 +1,6 @@
 """A forecast with its band, after the end of the series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,12 +16,17 @@ from gabp.tables.table import Table
 
 FEWEST_PAST_STEPS = 40
 PAST_STEPS_PER_STEP_AHEAD = 4
+MOST_SERIES = 12
 MOST_STEPS = 600
 MARKED_STEPS = 40
 
 
-def _draw(forecast: Callable[[], Prediction], position: int, results: Table | None, say: Words) -> Drawing:
+def _draw(
+    forecast: Callable[[], Prediction], position: int, series: str | None, results: Table | None, say: Words
+) -> Drawing:
     prediction = forecast()
+    if series is not None:
+        prediction, results = prediction.of_series(series), results and rows_where(results, "series", series)
     assert prediction.times is not None and prediction.model.series
     target, ahead, values = (
         prediction.model.targets[position],
@@ -75,7 +80,11 @@ def _draw(forecast: Callable[[], Prediction], position: int, results: Table | No
 
 
 def forecast_figures(
-    model: Model, forecast: Callable[[], Prediction], results: Table | None, say: Words
+    model: Model,
+    forecast: Callable[[], Prediction],
+    names: Sequence[str | None],
+    results: Table | None,
+    say: Words,
 ) -> list[Figure]:
     """`results` is the job's table of rows, which supplies the past."""
     caption = say("The steps after the end of the series.")
@@ -83,6 +92,13 @@ def forecast_figures(
         level = percent(model.intervals.level, None)
         caption = say("The steps after the end of the series. The band is the {level} interval.", level=level)
     return [
-        Figure("forecast", say("Forecast"), caption, partial(_draw, forecast, position, results, say), target)
+        Figure(
+            "forecast",
+            say("Forecast"),
+            caption,
+            partial(_draw, forecast, position, name, results, say),
+            target if name is None else f"{target}: {name}",
+        )
+        for name in names[:MOST_SERIES]
         for position, target in enumerate(model.targets)
     ]

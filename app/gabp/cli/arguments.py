@@ -77,6 +77,9 @@ def _question(parser: ArgumentParser) -> None:
     add("--interval-level", type=float, metavar="SHARE", help="that the intervals should hold (default: 0.9)")
     add("--window", type=int, metavar="N", help="forecasts: past values to look at")
     add("--horizon", type=int, metavar="N", help="forecasts: steps ahead to backtest")
+    add("--season", **_SEVERAL, type=float, metavar="STEPS", help="forecasts: the periods (default: found)")
+    add("--series-column", metavar="COLUMN", help="forecasts: says which series a row is of")
+    add("--past-inputs", **_SEVERAL, metavar="COLUMN", help="forecasts: inputs that are not known ahead")
     add(
         "--request",
         type=Path,

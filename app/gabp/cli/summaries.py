@@ -48,15 +48,19 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
         show(say("Above, the targets are pooled in units of their standard deviations."))
         _show_metrics(say("Target"), list(judged.targets.items()), say)
     if report.backtest:
-        headings = [
-            say("Steps ahead"),
-            say("Forecasts made"),
-            "RMSE",
-            say("The last value"),
-            say("Always the mean"),
-        ]
-        steps = (map(number, step.model_dump().values()) for step in report.backtest)
-        show_table(headings, map(list, steps), left=())
+        rivals = [say(BASELINES[name]) for name in report.backtest[0].rivals]
+        steps = (
+            [
+                *map(number, (step.horizon, step.origins, step.rmse, *step.rivals.values())),
+                percent(step.coverage, 0),
+            ]
+            for step in report.backtest
+        )
+        show_table(
+            [say("Steps ahead"), say("Forecasts made"), "RMSE", *rivals, say("Inside the band")],
+            steps,
+            left=(),
+        )
     if len(report.importance) > 1:
         inputs = ([one.input, number(one.importance, 3)] for one in report.importance[:MOST_INPUTS])
         show_table([say("Inputs"), say(rise_title(report))], inputs)

@@ -55,7 +55,12 @@ def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
         ]
     ]
     for at, values in enumerate(predictions):
-        lines.append([exact(times[at]), *_cells(values, intervals[at])])
+        lines.append(
+            [
+                " ".join([*(answer.get("series") or [])[at : at + 1], exact(times[at])]),
+                *_cells(values, intervals[at]),
+            ]
+        )
         if chances:
             lines[-1][-1] = percent(max(chances[at].values()))
     header, *body = zip(*(column for column in zip(*lines, strict=True) if any(column[1:])), strict=True)

@@ -1,4 +1,4 @@
-"""Gaussian-process regression: a Matérn 3/2 kernel with a length for each input, plus a linear term.
+"""Gaussian processes: a Matérn 3/2 or Gaussian kernel with a length for each input, plus a linear term.
 
 Equations are numbered as in Rasmussen and Williams (2006). Inputs and targets come standardised.
 """
@@ -15,18 +15,24 @@ from gabp.core.parallel import check_interrupt
 # Normal priors on the logarithms, which keep a few rows from being fitted by extreme values.
 LENGTH_DEVIATION, VARIANCE_DEVIATION = 1.2, 2.5
 SMALLEST_NOISE = 1e-6  # keeps the kernel matrix positive definite
+FARTHEST = 60  # an exponent that keeps products clear of denormal numbers
+NEIGHBOURS, BLUR = 8, 0.03
 FIRST_STEP, LONGEST_STEP = 0.3, 1.0  # of Rprop, on the logarithms
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """With z = stretch * x and r = |z - z'|: signal (1 + r) exp(-r) + slope x.x' + noise."""
+    """With z = stretch * x and r = |z - z'|: signal (1 + r) exp(-r) + slope x.x' + noise.
+
+    If it is smooth, exp(-r^2 / 2) takes the place of (1 + r) exp(-r).
+    """
 
     logs: Floats  # of each input's stretch, then of the three variances
+    smooth: bool = False
 
     @classmethod
-    def usual(cls, inputs: int) -> "Kernel":
-        return cls(np.log([*[0.7 / inputs**0.5] * inputs, 1.0, 0.2 / inputs, 0.1]))
+    def usual(cls, inputs: int, smooth: bool = False) -> "Kernel":
+        return cls(np.log([*[0.7 / inputs**0.5] * inputs, 1.0, 0.2 / inputs, 0.1]), smooth)
 
     @property
     def stretch(self) -> Floats:
@@ -37,9 +43,15 @@ class Kernel:
         """Signal, slope and noise."""
         return np.asarray(np.exp(self.logs[-3:]) + np.array([0, 0, SMALLEST_NOISE]))
 
+    def profile(self, distance: Floats) -> tuple[Floats, Floats]:
+        """The curved part at these distances, and minus twice its slope with respect to their squares."""
+        decay = np.exp(
+            self.logs[-3] - (np.minimum(distance * distance / 2, FARTHEST) if self.smooth else distance)
+        )
+        return decay if self.smooth else decay * (1 + distance), decay
+
     def curved(self, first: Floats, second: Floats) -> Floats:
-        distance = distances(first * self.stretch, second * self.stretch)
-        return np.asarray(self.variances[0] * (1 + distance) * np.exp(-distance))
+        return self.profile(distances(first * self.stretch, second * self.stretch))[0]
 
 
 def distances(first: Floats, second: Floats) -> Floats:
@@ -52,21 +64,23 @@ def distances(first: Floats, second: Floats) -> Floats:
 def inverse(matrix: Floats) -> Floats:
     """Of a positive definite matrix, which it overwrites."""
     lower = lapack.dpotri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
-    return np.asarray(lower + np.tril(lower, -1).T)
+    whole = lower + lower.T
+    whole.flat[:: len(whole) + 1] /= 2
+    return np.asarray(whole)
 
 
 def evidence_gradient(kernel: Kernel, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
     """Of the log marginal likelihood, with respect to `kernel.logs` (5.9). Noise falls with a row's
     weight."""
-    signal, slope, noise = kernel.variances
-    stretched = inputs * kernel.stretch
-    distance = distances(stretched, stretched)
-    decay = signal * np.exp(-distance)
-    curved, linear = decay * (1 + distance), slope * inputs @ inputs.T
-    precision = inverse(curved + linear + np.diag(noise / weights))
+    _, slope, noise = kernel.variances
+    stretched, linear = inputs * kernel.stretch, slope * inputs @ inputs.T
+    curved, decay = kernel.profile(distances(stretched, stretched))
+    covariance = curved + linear
+    covariance.flat[:: len(inputs) + 1] += noise / weights
+    precision = inverse(covariance)
     coefficients = precision @ targets
     pull = (coefficients @ coefficients.T - targets.shape[1] * precision) / 2
-    decay *= pull
+    decay = decay * pull
     by_input = 2 * (np.vecdot(stretched.T, (decay @ stretched).T) - decay.sum(axis=1) @ np.square(stretched))
     by_noise = (noise - SMALLEST_NOISE) * (pull.diagonal() / weights).sum()
     return np.append(by_input, [np.vdot(pull, curved), np.vdot(pull, linear), by_noise])
@@ -76,20 +90,21 @@ def fit_kernel(
     inputs: Floats, targets: Floats, weights: Floats, steps: int, start: Kernel | None = None
 ) -> Kernel:
     """The most probable one, by Rprop (Blum and Riedmiller, 2013)."""
-    usual = Kernel.usual(inputs.shape[1])
+    usual = Kernel.usual(inputs.shape[1], bool(start and start.smooth))
     deviations = np.array([LENGTH_DEVIATION] * inputs.shape[1] + [VARIANCE_DEVIATION] * 3)
     logs, last = (start or usual).logs, np.zeros(len(deviations))
     sizes = np.full(len(logs), FIRST_STEP)
     for _ in range(steps):
         check_interrupt()
         gradient = (
-            evidence_gradient(Kernel(logs), inputs, targets, weights) - (logs - usual.logs) / deviations**2
+            evidence_gradient(Kernel(logs, usual.smooth), inputs, targets, weights)
+            - (logs - usual.logs) / deviations**2
         )
         turn = np.sign(gradient) * last
         sizes = np.minimum(sizes * np.where(turn > 0, 1.2, np.where(turn < 0, 0.5, 1)), LONGEST_STEP)
         last = np.where(turn < 0, 0, np.sign(np.nan_to_num(gradient)))
         logs = logs + sizes * last
-    return Kernel(logs)
+    return Kernel(logs, usual.smooth)
 
 
 @dataclass(frozen=True)
@@ -109,3 +124,18 @@ class Basis:
     def __call__(self, inputs: Floats) -> Floats:
         curved = self.kernel.curved(inputs, self.centres) @ self.whitening
         return np.column_stack([inputs * np.sqrt(self.kernel.variances[1]), curved])
+
+    def coefficients(self, slopes: Floats) -> Floats:
+        """From slopes on these functions to slopes on the inputs and on bumps of height 1."""
+        (signal, slope, _), inputs = self.kernel.variances, self.centres.shape[1]
+        return np.vstack([slopes[:inputs] * np.sqrt(slope), signal * (self.whitening @ slopes[inputs:])])
+
+
+def centres_among(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Random mixtures of three rows that lie near each other. They cover the rows, and give none away."""
+    rows = rng.permutation(np.unique(inputs[rng.permutation(len(inputs))[: 4 * count]], axis=0))
+    own = rows[np.arange(count) % len(rows)]
+    near = distances(own, rows).argpartition(min(NEIGHBOURS, len(rows) - 1), axis=1)[:, : NEIGHBOURS + 1]
+    others = rows[np.take_along_axis(near, rng.integers(near.shape[1], size=(count, 2)), axis=1)]
+    mixed = own + np.vecmat(rng.uniform(0.05, 0.35, (count, 2)), others - own[:, None])
+    return np.asarray(mixed + rng.normal(0, BLUR, mixed.shape))

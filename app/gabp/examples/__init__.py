@@ -70,6 +70,7 @@ _EXAMPLES = (
             "seed": 1,
         },
         paper_overrides={
+            "decompose": False,
             "hyper_search": {"generations": 1000, "epochs": 3000, "stop": None},
             "weight_search": {"stop": None},
         },

@@ -11,20 +11,12 @@ from gabp.core.randomness import Stream
 from gabp.learning.data.features import classes_in
 from gabp.learning.data.partition import Fold, Partition, groups_by, partition_rows
 from gabp.learning.data.suspects import suspects
-from gabp.learning.evaluation import assessment
 from gabp.learning.evaluation.calibration import calibrate, needed_widening
 from gabp.learning.evaluation.importance import Judged, permutation_importance
-from gabp.learning.evaluation.report import (
-    JobMetrics,
-    Measurement,
-    NetworkReport,
-    Report,
-    Suspect,
-    error_of,
-)
+from gabp.learning.evaluation.report import JobMetrics, Measurement, Report, Suspect, error_of
 from gabp.learning.evaluation.results import Outputs, Scored, merged, results_table
 from gabp.learning.fitted import Fitted, learn
-from gabp.learning.methods.trained import Trained
+from gabp.learning.forecasting.job import run_forecast
 from gabp.learning.progress.monitor import Monitor
 from gabp.learning.progress.stages import Journal, Stage
 from gabp.messages.message import Message, data_rows, named, sentences
@@ -42,19 +34,6 @@ class Outcome:
     model: Model
     report: Report
     rows: Table  # see `results_table`
-
-
-def _networks(trained: Trained) -> list[NetworkReport]:
-    return [
-        NetworkReport(
-            layers=list(member.sizes),
-            activation=member.activation,
-            members=len(member.weights),
-            share=member.share,
-            recipe=recipe,
-        )
-        for member, recipe in zip(trained.members, trained.recipes, strict=True)
-    ]
 
 
 @dataclass(frozen=True)
@@ -180,7 +159,7 @@ def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) 
         )
         for row, at in np.argwhere(suspect)
     ]
-    lead, test, without_suspects, backtest = None, None, None, None
+    lead, test, without_suspects = None, None, None
     if tests:
         lead, ordinary = tests[0], np.asarray(~suspect[tests[0].scored.rows].any(axis=1))
         if refits and has_intervals:
@@ -189,18 +168,12 @@ def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) 
         test = lead.scored
         if ordinary.any() and not ordinary.all():
             without_suspects = test.take(ordinary).metrics(outputs)
-        if spec.horizon:
-            naive = final.baselines["last_value"], final.baselines["mean"]
-            backtest = assessment.backtest(final.trained.members, *naive, final.data(test.rows), spec.horizon)
-    train_rows = partition.train
-    if partition.timeline:
-        train_rows = train_rows[partition.timeline.positions[train_rows] >= final.trained.window]
-    train = final.score(train_rows, outputs.labels)
+    train = final.score(partition.train, outputs.labels)
     on_test = lead is not None and len(lead.scored.rows) >= MIN_IMPORTANCE_ROWS
     judged = (
         lead.judged()
         if lead and on_test
-        else [Judged(final.trained.members, data := final.data(train_rows), data.features)]
+        else [Judged(final.trained.members, data := final.data(partition.train), data.features)]
     )
     report = Report(
         evaluation="none" if lead is None else "cross_validation" if len(lead.folds) > 1 else "test_rows",
@@ -213,13 +186,13 @@ def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) 
         suspects=found,
         target_scales=None if outputs.scales is None else outputs.scales.tolist(),
         fits=1 + refits * len(folds),
-        backtest=backtest,
+        backtest=None,
         importance=permutation_importance(
             judged, final.model.input_names, outputs.scales, stages["evaluation"].stream
         ),
         importance_rows="test" if on_test else "train",
         stages=final.trained.stages,
-        networks=_networks(final.trained),
+        networks=final.trained.reports(),
         work=job.journal.work,
         notes=[*notes, *_suspect_note(spec, found), *final.trained.notes],
     )
@@ -239,4 +212,7 @@ def fit(
     """`spec` and `notes` come from `plan`. The result depends on neither `threads` nor `resume`."""
     with running(threads, monitor.check_interrupt):
         job = Stage(Journal(monitor, resume), Stream(spec.seed))
-        return _run(partition_rows(table, spec, test_table), spec, notes, job)
+        partition = partition_rows(table, spec, test_table)
+        if partition.timeline:
+            return Outcome(*run_forecast(partition, spec, notes, job, _outputs(partition, spec)))
+        return _run(partition, spec, notes, job)

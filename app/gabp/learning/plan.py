@@ -11,13 +11,13 @@ from gabp.learning.data.features import MOST_CATEGORIES, classes_in, learn_input
 from gabp.learning.data.partition import Partition, partition_rows
 from gabp.learning.methods import sizing
 from gabp.learning.methods.auto.budget import plan_budget
+from gabp.learning.methods.sizing import longest_window, window_gene_limit
 from gabp.messages.message import Message, named
 from gabp.spec import job
 from gabp.spec.job import JobRequest, JobSpec
 from gabp.spec.methods import EnsembleMethod, NetworkMethod
 from gabp.tables.table import Table
 
-LONGEST_AUTO_WINDOW = 56
 BASE_BYTES = 100_000_000
 ENSEMBLE_BYTES = 400_000_000
 
@@ -28,25 +28,6 @@ class Plan:
     notes: tuple[str, ...]
     memory_bytes: int
     work: float  # expected multiply-adds, without calibration
-
-
-def _window_gene_limit(settings: NetworkMethod | EnsembleMethod) -> int | None:
-    if isinstance(settings, EnsembleMethod):
-        return LONGEST_AUTO_WINDOW
-    gene = settings.hyper_search.genes.window if settings.hyper_search else None
-    return int(gene.high + 0.5) if gene else None
-
-
-def longest_window(spec: JobSpec, training_rows: int) -> int:
-    """The fixed window, or the longest that a search may try."""
-    if spec.task != "forecast":
-        return 1
-    if spec.window is not None:
-        return spec.window
-    limit = _window_gene_limit(spec.settings)
-    if limit is None:
-        return max(1, min(job.DEFAULT_WINDOW, training_rows // 4))
-    return max(1, min(limit, training_rows // (4 if isinstance(spec.settings, EnsembleMethod) else 2)))
 
 
 def _sized(method: NetworkMethod, shape: Shape, rows: int, window_fixed: bool) -> NetworkMethod:
@@ -76,7 +57,7 @@ def _count_outputs(partition: Partition, spec: JobSpec) -> int:
     if spec.task != "classification":
         if isinstance(spec.settings, NetworkMethod) and spec.settings.network.output_activation == "softmax":
             raise InvalidInputError("A softmax output is for classes.", "overrides.network.output_activation")
-        return len(spec.target)
+        return 1 if spec.task == "forecast" else len(spec.target)
     classes = classes_in(partition.table.column(spec.target[0]), partition.train)
     if len(classes) < 2:
         raise InvalidInputError(
@@ -111,29 +92,37 @@ def plan(table: Table, request: JobRequest, test_table: Table | None = None) -> 
                     name=one.name,
                 )
             )
-    window = longest_window(spec, rows)
+    series = partition.timeline.series.values() if partition.timeline else [partition.train]
+    shortest = min(len(np.intersect1d(own, partition.train)) for own in series)
+    window = longest_window(spec, shortest)
     window_fixed = (
-        spec.task != "forecast" or spec.window is not None or _window_gene_limit(spec.settings) is None
+        spec.task != "forecast" or spec.window is not None or window_gene_limit(spec.settings) is None
     )
     if spec.task == "forecast":
-        if rows < window + job.MIN_TRAINING_ROWS:
+        if shortest < window + job.MIN_TRAINING_ROWS:
             raise InvalidInputError(
                 "A window of {window} needs {needed} training values, and there are {rows}.",
                 "window",
                 window=window,
                 needed=window + job.MIN_TRAINING_ROWS,
-                rows=rows,
+                rows=shortest,
             )
-        spec = spec.model_copy(update={"window": window if window_fixed else None})
+        spec = spec.model_copy(
+            update={
+                "window": window if window_fixed and isinstance(spec.settings, NetworkMethod) else spec.window
+            }
+        )
         if spec.inputs:
             notes.append(
                 Message(
-                    "Beyond one step a forecast needs future values of {names}. The backtest and the "
-                    "intervals assume that they are known.",
+                    "A forecast needs the future values of {names}, and the backtest assumes that they are "
+                    "known. List under past_inputs any that will not be.",
                     names=named(spec.inputs),
                 )
             )
-    width = window * sum(one.width for one in inputs)
+    width = window * sum(
+        one.width for one in inputs[len(spec.target) - 1 if spec.task == "forecast" else 0 :]
+    )
     memory = BASE_BYTES + 8 * partition.table.rows * (5 * width + 16 * outputs)
     method = spec.settings
     if isinstance(method, EnsembleMethod):

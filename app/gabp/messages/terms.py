@@ -26,6 +26,9 @@ SPLITS = {
 BASELINES = {
     "mean": Message("Always the mean"),
     "last_value": Message("The last value"),
+    "seasonal_naive": Message("The last season"),
+    "drift": Message("A straight trend"),
+    "smoothing": Message("Exponential smoothing"),
     "majority": Message("The commonest class"),
     "linear": Message("Linear model"),
     "quadratic": Message("Quadratic model"),

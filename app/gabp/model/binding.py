@@ -56,8 +56,8 @@ def _plain_raw(inputs: Sequence[Input], rows: list[dict[str, Any]]) -> Floats | 
     return np.array(values, np.float64).T
 
 
-def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> Table:
-    """Any form of rows as a table. JSON rows keep only the inputs, and `extra` if they have it."""
+def as_table(rows: Rows, inputs: Sequence[Input], extras: Sequence[str] = ()) -> Table:
+    """Any form of rows as a table. JSON rows keep only the inputs, and the `extras` that they have."""
     if isinstance(rows, Table):
         return rows
     from gabp.tables.records import table_from_columns, table_from_rows
@@ -79,8 +79,7 @@ def as_table(rows: Rows, inputs: Sequence[Input], extra: str | None = None) -> T
             ]
             for name in wanted
         }
-        if extra and (found := match_name(extra, row)):
-            cells[extra] = row[found]
+        cells |= {extra: row[found] for extra in extras if (found := match_name(extra, row))}
         kept.append(cells)
     table = table_from_rows(kept, expected={one.name: one.type for one in inputs})
     for one in inputs:

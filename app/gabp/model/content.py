@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, model_validator
 
 from gabp.core.arrays import Floats
 from gabp.messages.fields import Text
-from gabp.model.calendar import Calendar
 from gabp.model.ensemble import blend, write_blend
 from gabp.model.inputs import MILLISECONDS_PER_DAY, Features, Input
 from gabp.model.intervals import Intervals
@@ -16,22 +15,11 @@ from gabp.model.members import Member
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
 from gabp.model.region import Region
-from gabp.spec.job import DEFAULT_INTERVAL_LEVEL
+from gabp.model.series import Series
+from gabp.spec.job import DEFAULT_INTERVAL_LEVEL, MAX_HORIZON
 from gabp.tables.table import ColumnType, date_labels
 
-
-class Series(Part):
-    """What makes a model a forecaster. Its targets are its first inputs.
-
-    Its networks see the features of the last `window` steps side by side, the newest first.
-    """
-
-    window: int = Field(ge=1)
-    horizon: int = Field(ge=1)  # steps forecast unless the caller says otherwise
-    time_column: str | None
-    calendar: Calendar
-    last_time: float  # a number, or milliseconds since 1970
-    history: Array  # (window, inputs): the raw values at the end of the series, the oldest first
+LATEST_TIME = 3e14  # milliseconds, from about the year 10,000
 
 
 class InputSummary(BaseModel):
@@ -57,6 +45,10 @@ class ModelSummary(BaseModel):
     time_column: str | None
     window: int | None
     horizon: int | None
+    known_inputs: list[str] = Field([], description="For a forecast: the inputs that `future` must give.")
+    series_column: str | None = None
+    series: list[str] | None = None
+    periods: list[float] = []
 
 
 def raw_label(one: Input, value: float) -> Any:
@@ -75,10 +67,10 @@ class ModelContent(Part):
     inputs: tuple[Input, ...] = Field(min_length=1)
     classes: tuple[str, ...] = ()
     numeric_classes: bool = False  # the labels were numbers, and are answered as numbers
-    members: tuple[Member, ...] = Field(min_length=1)
+    members: tuple[Member, ...]
     floor: Array | None = None  # (targets,): 0 for one that cannot be negative, else -inf
     region: Region | None = None
-    intervals: Intervals | None = None
+    intervals: Intervals | None = None  # a forecaster with tracks has its widths in those
     interval_note: Text | None = None
     target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
     series: Series | None = None
@@ -90,10 +82,18 @@ class ModelContent(Part):
         require(not classifies or len(self.targets) == 1, "a classifier has one target")
         require((self.task == "forecast") == bool(self.series), "the series does not fit the task")
         require(len(set(self.input_names)) == len(self.inputs), "two inputs share a name")
-        require(abs(sum(member.share for member in self.members) - 1) < 1e-6, "the shares do not sum to 1")
+        tracks, shares = (
+            self.series.tracks if self.series else [],
+            sum(member.share for member in self.members),
+        )
+        require(abs(shares - 1) < 1e-6 or (tracks and not shares), "the shares do not sum to 1")
         require(not self.numeric_classes or np.isfinite(self.class_values).all(), "a class is not a number")
         for member in self.members:
-            require(member.outputs == len(self.classes or self.targets), "a network has the wrong outputs")
+            require(
+                member.outputs
+                == (tracks[0].filter.shape[-1] if tracks else len(self.classes or self.targets)),
+                "a network has the wrong outputs",
+            )
             require(classifies == (member.target_scale is None), "a target scale does not fit the task")
             require(member.reads_within(self.width), "a network reads an unknown feature")
         require(not self.region or self.region.encoding.reads_within(self.width), "the region does not fit")
@@ -110,11 +110,42 @@ class ModelContent(Part):
             own = self.inputs[: len(self.targets)]
             named = tuple(one.name for one in own if one.type == "number" and one.width == 1)
             require(named == self.targets, "a forecaster's targets must be its first inputs")
+            self._check_series(self.series)
+        return self
+
+    def _check_series(self, series: Series) -> None:
+        features, first = len(self.features.owners) - len(self.targets) + 1, series.tracks[:1]
+        require(series.known <= len(self.inputs) - len(self.targets), "the known inputs do not fit")
+        for end in series.ends:
+            steps = len(end.history) if first else series.window
             require(
-                self.series.history.shape == (self.series.window, len(self.inputs)),
+                end.history.shape == (steps, len(self.inputs)) and 0 < steps <= series.window,
                 "the history does not fit",
             )
-        return self
+            require(not len(end.future) or end.future.shape[1:] == (series.known,), "the future does not fit")
+            require(len(end.tracks) == len(self.targets) * len(first), "the tracks do not fit")
+            require(
+                np.abs([end.last_time, *end.future_times]).max()
+                < (1e300 if series.calendar.unit == "number" else LATEST_TIME),
+                "a time is out of range",
+            )
+            for track in end.tracks:
+                fits = (
+                    track.filter.shape == (steps, first[0].filter.shape[-1])
+                    and track.filter.size
+                    and series.lags <= steps
+                )
+                reads = all(part.reads_within(features) for part in (track.effects, track.channels) if part)
+                require(
+                    fits
+                    and reads
+                    and track.given.shape == (track.width,) == (first[0].width,)
+                    and track.scale.scale.shape == (1,),
+                    "a track does not fit",
+                )
+                require(
+                    track.radii is None or track.radii.shape == (MAX_HORIZON, 1), "the intervals do not fit"
+                )
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -127,12 +158,18 @@ class ModelContent(Part):
     @property
     def width(self) -> int:
         """Of the features that its members see."""
+        if self.series and (tracks := self.series.tracks):
+            return self.series.lags * tracks[0].width + int(tracks[0].filter.shape[-1]) * (
+                1 + tracks[0].width
+            )
         return len(self.features.owners) * (self.series.window if self.series else 1)
 
     @cached_property
     def ranges(self) -> tuple[Floats, Floats]:
         """The lowest and the highest raw value of each input in training."""
         ends = [(one.low, one.high) if one.trend else (-np.inf, np.inf) for one in self.inputs]
+        if self.series and not self.series.delay:  # It follows any level.
+            ends[: len(self.targets)] = [(-np.inf, np.inf)] * len(self.targets)
         return np.array(ends)[:, 0], np.array(ends)[:, 1]
 
     @cached_property
@@ -144,7 +181,10 @@ class ModelContent(Part):
     @property
     def column_types(self) -> dict[str, ColumnType]:
         """How to read a file for this model."""
-        return {one.name: one.type for one in self.inputs}
+        named: dict[str, ColumnType] = (
+            {self.series.series_column: "text"} if self.series and self.series.series_column else {}
+        )
+        return {one.name: one.type for one in self.inputs} | named
 
     def floored(self, values: Value, to: Language = NUMPY) -> Value:
         return values if self.floor is None else to.apply("maximum", values, to.constant("floor", self.floor))
@@ -197,4 +237,10 @@ class ModelContent(Part):
             time_column=self.series.time_column if self.series else None,
             window=self.series.window if self.series else None,
             horizon=self.series.horizon if self.series else None,
+            known_inputs=self.input_names[len(self.targets) :][: self.series.known] if self.series else [],
+            series_column=self.series.series_column if self.series else None,
+            series=[str(end.name) for end in self.series.ends]
+            if self.series and self.series.series_column
+            else None,
+            periods=list(self.series.periods) if self.series else [],
         )

@@ -43,11 +43,41 @@ def squared_distances(points: Value, centres: Floats, to: Language) -> Value:
     return squares
 
 
+class Radial(Part):
+    """A bump at each centre: the Gaussian, or Matérn's 3/2. With a linear layer it is a Gaussian process."""
+
+    kind: Literal["radial"] = "radial"
+    smooth: bool
+    stretch: Array  # (entries,)
+    centres: Array  # (bumps, entries), stretched
+
+    @property
+    def width(self) -> int:
+        return len(self.centres)
+
+    def fits(self, entries: int) -> bool:
+        finite = np.isfinite(self.centres).all() and np.isfinite(self.stretch).all()
+        return bool(
+            finite and self.centres.size and self.stretch.shape == self.centres.shape[1:] == (entries,)
+        )
+
+    def __call__(self, scaled: Value, to: Language) -> Value:
+        squares = squared_distances(
+            to.let("points", scaled * to.constant("stretch", self.stretch)), self.centres, to
+        )
+        if self.smooth:
+            return to.apply("exp", squares * -0.5)
+        distance = to.let(
+            "distance", to.apply("sqrt", to.apply("maximum", squares, to.constant("zero", np.array(0.0))))
+        )
+        return (distance + 1.0) * to.apply("exp", distance * -1.0)
+
+
 class Encoding(Scale):
     """Entry j scales feature[source[j]]. The inputs are those entries, and then their `expansion`."""
 
     source: Array
-    expansion: Annotated[Products, Field(discriminator="kind")] | None = None
+    expansion: Annotated[Products | Radial, Field(discriminator="kind")] | None = None
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

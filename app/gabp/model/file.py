@@ -22,6 +22,9 @@ def _version_2(document: Document) -> Document:
     for member in model["members"]:
         for scale in filter(None, (member["encoding"], member["target_scale"])):
             scale["cofactor"] = scale.pop("knee")
+    if series := model.get("series"):
+        end = {name: series.pop(name) for name in ("last_time", "history")}
+        model["series"] = series | {"ends": [end], "known": len(model["inputs"]) - len(model["targets"])}
     if radius := model.pop("radius"):
         model["intervals"] = {"level": 0.9, "below": radius, "above": radius}
     return {"model": model}

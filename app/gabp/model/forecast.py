@@ -1,75 +1,77 @@
-"""Forecasts several steps ahead, by feeding each prediction back as the newest value."""
+"""Forecasts from a model's own last rows, or from a history and a future that the caller sends."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gabp.core.arrays import Floats, Indices
-from gabp.errors import InvalidInputError
+from gabp.errors import InvalidInputError, unknown
 from gabp.messages.message import Message, named
 from gabp.messages.terms import CONTENTS
 from gabp.model.binding import Rows, as_table, raw_values, warnings_for
-from gabp.model.calendar import Calendar, list_times, sorted_times
-from gabp.model.content import ModelContent, Series
-from gabp.model.ensemble import blend, write_blend
-from gabp.model.members import Member
-from gabp.model.operations import NUMPY, Language, Step, Value
+from gabp.model.calendar import list_times, sorted_times
+from gabp.model.content import ModelContent
+from gabp.model.forecast_steps import carried_forward, write_forecast
+from gabp.model.inputs import Input, labels_and_codes
+from gabp.model.operations import NUMPY
 from gabp.model.predict import require_finite
 from gabp.model.prediction import Prediction
+from gabp.model.series import End, Series
+from gabp.model.times import time_of
 from gabp.spec.job import MAX_HORIZON
 from gabp.tables.table import Table, match_name
 
 
-def carried_forward(raw: Floats) -> Floats:
-    """Each gap takes the last value before it, so that no later value reaches back."""
-    latest = np.maximum.accumulate(np.where(np.isnan(raw), 0, np.arange(len(raw))[:, None]), axis=0)
-    return np.take_along_axis(raw, latest, axis=0)
+@dataclass(frozen=True)
+class _Start:
+    """One series before its forecast. Rows are raw values, the oldest first."""
+
+    past: Floats
+    last_time: Any
+    future: Floats  # (steps, known inputs)
+    future_times: NDArray[Any] | None
+    notes: list[str]
 
 
-def windows(steps: Floats, positions: Indices, window: int) -> Floats:
-    """The `window` steps before each position, newest first. The first step stands in for earlier ones."""
-    earlier = np.maximum(positions[:, None] - np.arange(1, window + 1), 0)
-    return np.asarray(steps[earlier].reshape(len(positions), -1))
+def _stored(series: Series, end: End) -> _Start:
+    times = np.array([end.last_time, *end.future_times])
+    times = times if series.calendar.unit == "number" else times.astype(np.int64).astype("datetime64[ms]")
+    return _Start(end.history, times[0], end.future, times[1:] if end.future_times else None, [])
 
 
-def recurrence(predict: Callable[[Value], Value], to: Language, targets: int, features: int) -> Step:
-    """One step of a forecast. Its prediction and its other inputs become the newest of the window."""
-
-    def step(window: Value, known: Value) -> tuple[Value, Value]:
-        values = to.let("predicted", predict(window))
-        kept = np.r_[:targets, 2 * targets : targets + features]
-        return to.columns(to.let("joined", to.apply("join", values, known, window)), "kept", kept), values
-
-    return step
-
-
-def roll(members: Sequence[Member], steps: Floats, origins: Indices, window: int, horizon: int) -> Floats:
-    """(origins, horizon, targets). From an origin on, `steps` supplies only the other columns."""
-    step = recurrence(partial(blend, members), NUMPY, members[0].outputs, window * steps.shape[1])
-    ahead = steps[np.minimum(np.arange(horizon)[:, None] + origins, len(steps) - 1)]
-    return np.ascontiguousarray(NUMPY.scan(step, windows(steps, origins, window), ahead).swapaxes(0, 1))
-
-
-def write_forecast(model: ModelContent, window: Value, ahead: Value, to: Language) -> Value:
-    """(steps, targets), from the first window as one row and the features of the steps ahead."""
-    step = recurrence(lambda own: write_blend(model.members, own, to), to, len(model.targets), model.width)
-    return to.scan(step, window, ahead)
-
-
-def _stored_time(series: Series) -> Any:
-    return (
-        series.last_time if series.calendar.unit == "number" else np.datetime64(int(series.last_time), "ms")
+def _by_series(series: Series, rows: Rows, inputs: Sequence[Input], field: str) -> dict[str | None, Table]:
+    table = as_table(
+        rows, inputs, [*filter(None, (series.time_column, series.series_column)), *series.time_parts]
     )
+    if not series.series_column or not match_name(series.series_column, table.names):
+        if len(series.ends) > 1 and field == "history":
+            raise InvalidInputError(
+                "The history must say which series each row is of, under {name!r}.",
+                field,
+                name=series.series_column,
+            )
+        return dict.fromkeys((end.name for end in series.ends), table)
+    labels, codes = labels_and_codes(table.column(series.series_column))
+    present, names = (
+        {labels[code] if code >= 0 else "": code for code in np.unique(codes)},
+        [str(end.name) for end in series.ends],
+    )
+    for label in present.keys() - set(names):
+        raise unknown("series", label, names, field)
+    return {label: table.take(np.flatnonzero(codes == code)) for label, code in present.items()}
 
 
 def _in_time_order(series: Series, table: Table, field: str) -> tuple[Indices, NDArray[Any] | None]:
     """The rows from the oldest on, and their times if the table has them."""
     if not (series.time_column and match_name(series.time_column, table.names)):
         return np.arange(table.rows), None
-    order, times = sorted_times(table.column(series.time_column))
+    parts = [table.column(name, field) for name in series.time_parts]
+    order, times = sorted_times(
+        time_of(table.column(series.time_column), parts, series.calendar.unit != "number")
+    )
     if (times.dtype.kind == "M") == (series.calendar.unit == "number"):
         kind = CONTENTS["number" if series.calendar.unit == "number" else "date"]
         raise InvalidInputError(
@@ -82,30 +84,24 @@ def _in_time_order(series: Series, table: Table, field: str) -> tuple[Indices, N
     return order, times
 
 
-def _read_history(model: ModelContent, series: Series, history: Rows) -> tuple[Floats, Any, list[str]]:
-    """Its last window of raw values, its last time if it has times, and warnings."""
-    if getattr(history, "ndim", None) == 1:  # an array, or a pandas Series
-        history = np.asarray(history).tolist()
-    if isinstance(history, list) and len(model.inputs) == 1:
-        history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
-    table = as_table(history, model.inputs, series.time_column)
+def _from_history(model: ModelContent, series: Series, window: int, table: Table) -> _Start:
     order, times = _in_time_order(series, table, "history")
-    raw = raw_values(model.inputs, table, Message("The history"))[order]
-    known, notes = np.asarray(~np.isnan(raw[:, : len(model.targets)]).all(axis=1)), list[str]()
+    raw, targets = raw_values(model.inputs, table, Message("The history"))[order], len(model.targets)
+    known, notes = np.asarray(~np.isnan(raw[:, :targets]).all(axis=1)), list[str]()
     positions = order if times is None else series.calendar.positions(times)
     if (np.diff(positions) == 0).any():
         raise InvalidInputError("The history's times are closer together than the series' step.", "history")
     end = int(np.flatnonzero(known)[-1]) if known.any() else 0
-    wanted = positions[end] - np.arange(series.window)[::-1]
+    wanted = positions[end] - np.arange(window)[::-1]
     if not known.any() or wanted[0] < positions[known][0]:
         raise InvalidInputError(
             "The history must cover at least the last {window} steps; it has {count} values.",
             "history",
-            window=series.window,
+            window=window,
             count=known.sum(),
         )
     rows = positions.searchsorted(wanted, "right") - 1
-    absent = np.flatnonzero((positions[rows] != wanted) | ~known[rows]) - (series.window - 1)
+    absent = np.flatnonzero((positions[rows] != wanted) | ~known[rows]) - (window - 1)
     if len(absent):
         where = absent + positions[end] + 1.0 if times is None else series.calendar.after(times[end], absent)
         notes.append(
@@ -113,98 +109,147 @@ def _read_history(model: ModelContent, series: Series, history: Rows) -> tuple[F
         )
     if times is None and not known[-1]:
         notes.append(Message("The history ends in empty rows. Step 1 is the one after its last value."))
-    return carried_forward(raw)[rows], None if times is None else times[end], notes
+    later = slice(len(raw) if series.delay else end + 1, None)
+    return _Start(
+        carried_forward(raw)[rows],
+        None if times is None else times[end],
+        raw[later, targets : targets + series.known],
+        None if times is None or not len(times[later]) else times[later],
+        notes,
+    )
 
 
-def _require_next_steps(calendar: Calendar, last_time: Any, times: NDArray[Any]) -> None:
-    places = calendar.positions(np.concatenate([[last_time], times]))
-    if times[0] <= last_time or (np.diff(places) != 1).any():
-        wanted = calendar.after(last_time, np.arange(1, len(times) + 1))
-        raise InvalidInputError(
-            "The `future` rows must be those of {times}, but are of {given}.",
-            "future",
-            times=list_times(wanted),
-            given=list_times(times),
+def _with_future(model: ModelContent, series: Series, start: _Start, table: Table) -> _Start:
+    order, times = _in_time_order(series, table, "future")
+    if times is not None and start.last_time is not None:
+        # A table that still has its past rows serves too.
+        if times[-1] > start.last_time:
+            order, times = order[times > start.last_time], times[times > start.last_time]
+        places = series.calendar.positions(np.concatenate([[start.last_time], times]))
+        if times[0] <= start.last_time or (np.diff(places) != 1).any():
+            wanted = series.calendar.after(start.last_time, np.arange(1, len(times) + 1))
+            raise InvalidInputError(
+                "The `future` rows must be those of {times}, but are of {given}.",
+                "future",
+                times=list_times(wanted),
+                given=list_times(times),
+            )
+    others = model.inputs[len(model.targets) :][: series.known]
+    if not others and times is None:
+        return replace(
+            start,
+            notes=[
+                *start.notes,
+                Message("`future` was not used: this model reads only the past of what it forecasts."),
+            ],
         )
+    future = raw_values(others, table, "`future`")[order] if others else np.zeros((len(order), 0))
+    return replace(start, future=future, future_times=times)
 
 
-def _read_future(
-    model: ModelContent, series: Series, steps: int, future: Rows | None, last_time: Any
-) -> Floats:
-    """Raw values of the next `steps`; the targets' places are left empty."""
-    others = model.inputs[len(model.targets) :]
-    raw = np.full((steps, len(model.inputs)), np.nan)
-    if not (others and steps):
-        return raw
-    table = None if future is None else as_table(future, others, series.time_column)
-    if table is None or table.rows < steps:
+def _ahead(model: ModelContent, series: Series, start: _Start, horizon: int) -> tuple[Floats, list[str]]:
+    """The raw values of the steps ahead, empty where they are not given; and warnings."""
+    raw, first, needed = (
+        np.full((horizon, len(model.inputs)), np.nan),
+        len(model.targets),
+        horizon - series.delay,
+    )
+    others = model.inputs[first : first + series.known]
+    if not (others and needed):
+        return raw, []
+    if len(start.future) < needed:
         raise InvalidInputError(
-            "A forecast {steps} steps ahead needs the next {count} values of {names}. Send them as"
-            " `future` rows, or forecast one step.",
+            "A forecast {steps} steps ahead needs the next {count} values of {names}. Send them as "
+            "`future` rows.",
             "future",
-            steps=steps + 1,
-            count=steps,
+            steps=horizon,
+            count=needed,
             names=named(one.name for one in others),
         )
-    order, times = _in_time_order(series, table, "future")
-    if times is not None and last_time is not None:
-        _require_next_steps(series.calendar, last_time, times[:steps])
-    raw[:, len(model.targets) :] = raw_values(others, table, "`future`")[order[:steps]]
-    return raw
-
-
-def _future_warnings(model: ModelContent, ahead: Floats) -> list[str]:
-    first = len(model.targets)
-    if first == len(model.inputs):
-        return [Message("`future` was not used: this model reads only the past of what it forecasts.")]
-    gaps = np.flatnonzero(np.isnan(ahead[:, first:]).any(axis=0))
-    notes = [
-        Message(
-            "In `future`, {name!r} has gaps; the value before was used.", name=model.inputs[first + at].name
-        )
+    raw[:needed, first : first + series.known] = start.future[:needed]
+    gaps = np.flatnonzero(np.isnan(start.future[:needed]).any(axis=0))
+    notes: list[str] = [
+        Message("In `future`, {name!r} has gaps; the value before was used.", name=others[at].name)
         for at in gaps
     ]
     # What was not given is replaced by a value that draws no warning.
-    given = np.where(np.isnan(ahead), model.ranges[0], ahead)
-    return notes + [f"In `future`, {warning.message}." for warning in warnings_for(model, given)]
+    warnings = warnings_for(model, np.where(np.isnan(raw), model.ranges[0], raw))
+    return raw, notes + [Message("In `future`, {message}.", message=one.message) for one in warnings]
+
+
+def _times(series: Series, start: _Start, horizon: int) -> NDArray[Any]:
+    """Those that the user gave, and then the calendar's."""
+    if start.future_times is None:
+        return (
+            np.arange(1.0, horizon + 1)
+            if start.last_time is None
+            else series.calendar.after(start.last_time, np.arange(1, horizon + 1))
+        )
+    given = start.future_times[:horizon]
+    return np.concatenate([given, series.calendar.after(given[-1], np.arange(1, horizon - len(given) + 1))])
 
 
 def forecast(
     model: ModelContent, horizon: int | None = None, history: Rows | None = None, future: Rows | None = None
 ) -> Prediction:
-    """From the end of the series that the model was made from, or of `history`.
+    """From the end of each series that the model was made from, or of those in `history`.
 
     Without times, a history's rows are taken oldest first and the forecast is labelled 1, 2, 3.
     """
     series = model.series
     if series is None:
         raise InvalidInputError("This model does not forecast a series. Ask it for a prediction instead.")
-    if horizon is None:
-        horizon = series.horizon if future is not None or len(model.inputs) == len(model.targets) else 1
+    ends = {end.name: end for end in series.ends}
+    starts = {name: _stored(series, end) for name, end in ends.items()}
+    if history is not None:
+        if getattr(history, "ndim", None) == 1:  # an array, or a pandas Series
+            history = np.asarray(history).tolist()
+        if isinstance(history, list) and len(model.inputs) == 1:
+            history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
+        tables = _by_series(series, history, model.inputs, "history")
+        starts = {
+            name: _from_history(model, series, len(ends[name].history), tables[name])
+            for name in ends
+            if name in tables
+        }
+    if future is not None:
+        tables = _by_series(series, future, model.inputs[len(model.targets) :][: series.known], "future")
+        starts = {
+            name: _with_future(model, series, one, tables[name])
+            for name, one in starts.items()
+            if name in tables
+        } or starts
+    if horizon is None and series.delay:
+        horizon = series.horizon if future is not None else series.usual_horizon
+    elif horizon is None:
+        horizon = min(MAX_HORIZON, *(len(one.future) for one in starts.values())) or series.horizon
     if not 1 <= horizon <= MAX_HORIZON:
         raise InvalidInputError("The horizon must be between 1 and {limit}.", "horizon", limit=MAX_HORIZON)
-    past, last_time, notes = series.history, _stored_time(series), list[str]()
-    if history is not None:
-        past, last_time, notes = _read_history(model, series, history)
-    coming = _read_future(model, series, horizon - 1, future, last_time)
-    raw = carried_forward(np.concatenate([past, coming]))
-    notes += [
-        Message("In the history, {message}.", message=warning.message)
-        for warning in warnings_for(model, past)
-    ]
-    if future is not None:
-        notes += _future_warnings(model, coming)
-    with np.errstate(all="ignore"):
-        steps = model.features(raw)
-        values = roll(model.members, steps, np.array([series.window]), series.window, horizon)[0]
+
+    parts, notes = [], list[str]()
+    for name, start in starts.items():
+        ahead, warnings = _ahead(model, series, start, horizon)
+        if history is not None:
+            warnings += [
+                Message("In the history, {message}.", message=one.message)
+                for one in warnings_for(model, start.past)
+            ]
+        notes += start.notes + warnings
+        with np.errstate(all="ignore"):
+            steps = model.features(carried_forward(np.concatenate([start.past, ahead])))
+            parts.append(
+                write_forecast(
+                    model, [ends[name]], steps[: len(start.past)][::-1], steps[len(start.past) :], NUMPY
+                )
+            )
+    values, lower, upper = np.concatenate(parts, axis=1)
     require_finite(values, Message("Step {number}"))
-    bounds = None
-    if intervals := model.intervals:
-        below, above = (
-            np.vstack([end, np.full_like(values, np.nan)])[:horizon]
-            for end in (intervals.below, intervals.above)
-        )
-        bounds = values - below, values + above
-    ahead = np.arange(1, horizon + 1)
-    times = ahead.astype(np.float64) if last_time is None else series.calendar.after(last_time, ahead)
-    return Prediction(model, values, bounds, [], tuple(notes), times)
+    return Prediction(
+        model,
+        values,
+        (lower, upper) if model.intervals else None,
+        [],
+        tuple(dict.fromkeys(notes)),
+        np.concatenate([_times(series, start, horizon) for start in starts.values()]),
+        tuple(str(name) for name in starts for _ in range(horizon)) if series.series_column else (),
+    )

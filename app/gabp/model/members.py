@@ -11,13 +11,14 @@ from pydantic import Field, PositiveInt, model_validator
 
 from gabp.core.arrays import Floats
 from gabp.core.network.shape import Shape, forward_work
-from gabp.model.encoding import Encoding
+from gabp.model.encoding import Encoding, Radial
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
 from gabp.model.scale import Scale
 
 # Keeps the outputs of a classifier without softmax positive, so that they can be made to sum to 1.
 SMALLEST_SCORE = 1e-9
+BUMP_WORK = 200  # a root and an exponential in NumPy, as multiply-adds
 
 
 class BaseMember(Part):
@@ -87,7 +88,10 @@ class Networks(BaseMember):
 
     @property
     def work(self) -> float:
-        return len(self.weights) * forward_work(self.shape, 1)
+        bumps = self.encoding.expansion.width if isinstance(self.encoding.expansion, Radial) else 0
+        return len(self.weights) * forward_work(self.shape, 1) + bumps * (
+            len(self.encoding.source) + BUMP_WORK
+        )
 
     @property
     def cells(self) -> int:

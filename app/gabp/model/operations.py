@@ -39,6 +39,11 @@ def _softmax(nets: Floats) -> Floats:
     return np.asarray(scores / scores.sum(axis=-1, keepdims=True))
 
 
+def _reshape(value: Floats, width: Floats) -> Floats:
+    """Row by row into rows of this width, the last filled up with zeros."""
+    return np.append(value, np.zeros(-value.size % int(width))).reshape(-1, int(width))
+
+
 class Arrays:
     """The language that computes at once. Its values may have further axes in front."""
 
@@ -63,6 +68,8 @@ class Arrays:
         "relu": lambda nets: np.maximum(nets, 0, out=nets),
         "logistic": lambda nets: np.tanh(nets / 2) / 2 + 0.5,  # which cannot overflow
         "softmax": _softmax,
+        "reshape": _reshape,
+        "head": lambda value, like: value[: len(like)].copy(),
     }
 
     def constant(self, name: str, array: Floats) -> Value:
@@ -83,10 +90,10 @@ class Arrays:
 
     def scan(self, step: Step, state: Value, rows: Value) -> Value:
         results = []
-        for row in rows:
+        for row in rows if rows.ndim > 2 else rows[:, None]:
             state, result = step(state, row)
             results.append(result)
-        return np.array(results)
+        return np.array(results) if rows.ndim > 2 else np.concatenate(results)
 
     def mean(self, networks: int, network: Callable[[], Value]) -> Value:
         return network().sum(axis=0) / networks
@@ -116,3 +123,7 @@ class Symbol(str):
 
     __add__, __sub__, __rsub__ = _operator("add"), _operator("subtract"), _operator("subtract", swapped=True)
     __mul__, __truediv__, __matmul__ = _operator("multiply"), _operator("divide"), _operator("matmul")
+
+
+def reshaped(value: Value, width: int, to: Language) -> Value:
+    return to.apply("reshape", value, to.constant("width", np.array(float(width))))

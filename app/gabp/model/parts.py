@@ -23,7 +23,7 @@ def _dump(array: NDArray[Any]) -> dict[str, Any]:
     }
 
 
-def _load(given: Any) -> NDArray[Any]:
+def _load(given: Any, gaps: bool = False) -> NDArray[Any]:
     if not isinstance(given, np.ndarray):
         try:
             kind = _STORED_TYPES[_STORED_TYPES.index(given["type"])]
@@ -32,12 +32,17 @@ def _load(given: Any) -> NDArray[Any]:
             )
         except (KeyError, TypeError, ValueError, OverflowError):
             raise ValueError("not an array") from None
-    if np.isnan(given).any():
+    if not gaps and np.isnan(given).any():
         raise ValueError("holds NaN")
     return np.asarray(given, order="C")
 
 
-Array = Annotated[NDArray[Any], PlainValidator(_load), PlainSerializer(_dump)]
+Array = Annotated[NDArray[Any], PlainValidator(lambda given: _load(given)), PlainSerializer(_dump)]
+
+
+Gapped = Annotated[
+    NDArray[Any], PlainValidator(lambda given: _load(given, gaps=True)), PlainSerializer(_dump)
+]
 
 
 def require(condition: object, problem: str) -> None:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from gabp.core.arrays import Floats
 from gabp.messages.message import listed, plural
 from gabp.model.binding import RowWarning
-from gabp.model.calendar import time_labels
 from gabp.model.content import ModelContent
 from gabp.tables.table import Column, Table
 
@@ -24,10 +23,19 @@ class Prediction:
     row_warnings: list[RowWarning]
     notes: tuple[str, ...] = ()  # warnings about the whole answer
     times: NDArray[Any] | None = None
+    series: tuple[str, ...] = ()  # of each step, where there are several
 
     def first(self, rows: int) -> "Prediction":
         bounds = self.bounds and (self.bounds[0][:rows], self.bounds[1][:rows])
         return replace(self, values=self.values[:rows], bounds=bounds)
+
+    def of_series(self, name: str) -> "Prediction":
+        own = np.array(self.series) == name
+        bounds, times = (
+            self.bounds and (self.bounds[0][own], self.bounds[1][own]),
+            None if self.times is None else self.times[own],
+        )
+        return replace(self, values=self.values[own], bounds=bounds, times=times, series=())
 
     @property
     def predictions(self) -> list[dict[str, Any]]:
@@ -76,7 +84,13 @@ class Prediction:
             "probabilities": self.probabilities,
             "warnings": self.warnings,
         }
-        return answer if self.times is None else {**answer, "times": time_labels(self.times)}
+        if self.times is None or not self.model.series:
+            return answer
+        return {
+            **answer,
+            "times": self.model.series.calendar.labels(self.times),
+            "series": list(self.series) or None,
+        }
 
     def beside(self, table: Table | None = None) -> Table:
         """`table` with the predictions, their intervals or probabilities, and each row's warnings added."""
@@ -92,7 +106,17 @@ class Prediction:
 
         model = self.model
         if self.times is not None and model.series:
-            add(model.series.time_column or "step", self.times)
+            if self.series:
+                names_in_order, codes = np.unique(self.series, return_inverse=True)
+                add(str(model.series.series_column), codes.astype(np.int32), tuple(names_in_order.tolist()))
+            if model.series.calendar.clock:
+                add(
+                    str(model.series.time_column),
+                    np.arange(len(self.times), dtype=np.int32),
+                    tuple(model.series.calendar.labels(self.times)),
+                )
+            else:
+                add(model.series.time_column or "step", self.times)
         if model.classes:
             best = self.values.argmax(axis=1).astype(np.int32)
             if model.numeric_classes:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from gabp.errors import InvalidInputError
 from gabp.messages.message import listed
@@ -24,6 +24,13 @@ DEFAULT_WINDOW = 12
 Task = Literal["regression", "classification", "forecast"]
 SplitBy = Literal["rows", "inputs", "group", "time"]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+Season = Annotated[
+    tuple[Annotated[float, Field(ge=1, le=1000)], ...],
+    Field(max_length=4),
+    BeforeValidator(
+        lambda given: [given] if isinstance(given, int | float) else () if given is None else given
+    ),
+]
 
 
 class Split(Settings):
@@ -74,7 +81,7 @@ class Question(Settings):
     inputs: tuple[str, ...] | None = Field(
         None,
         description="The columns to predict from. By default all others but row ids and constants; "
-        "for a forecast, only the target's own past.",
+        "for a forecast none, and those listed must be known ahead.",
     )
     task: Task | None = Field(None, description="Inferred from the table if left out.")
     split: Split = Split()
@@ -89,9 +96,20 @@ class Question(Settings):
         None,
         description="A column of weights for the training rows, or 'balanced' to weigh all classes alike.",
     )
-    window: int | None = Field(None, ge=1, le=MAX_WINDOW, description="Forecasts: past values to look at.")
-    horizon: int | None = Field(
-        None, ge=1, le=MAX_HORIZON, description="Forecasts: steps ahead to backtest and give intervals for."
+    window: int | None = Field(
+        None, ge=1, le=MAX_WINDOW, description="Forecasts: past values that the networks look at."
+    )
+    horizon: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Forecasts: steps ahead to backtest.")
+    season: Season = Field(
+        (),
+        description="Forecasts: the steps in each season, such as 24, 168; 1 for none. By default they are "
+        "found.",
+    )
+    series_column: str | None = Field(
+        None, description="Forecasts: the column that says which series a row is of."
+    )
+    past_inputs: tuple[str, ...] = Field(
+        (), description="Forecasts: columns that help, but are not known ahead."
     )
     intervals: bool = Field(True, description="Calibrate prediction intervals, at some extra training.")
     interval_level: float = Field(
@@ -123,6 +141,9 @@ class JobSpec(Settings):
     weights: str | None = None
     window: int | None
     horizon: int | None
+    season: Season = ()
+    series_column: str | None = None
+    past_inputs: tuple[str, ...] = ()
     intervals: bool
     interval_level: float = DEFAULT_INTERVAL_LEVEL
     method: str

@@ -19,18 +19,26 @@ Effort = Literal["quick", "standard", "thorough"]
 
 @dataclass(frozen=True)
 class EffortLevel:
-    work: float  # multiply-adds on 1,000 rows; it grows with the square root of the rows
+    work: float  # multiply-adds on 1,000 rows; it grows more slowly than the rows
     recipes: float  # how many recipes of ordinary length that pays for
     seeds: int  # starting recipes
     population: int
     generations: int
+    patience: int  # generations in a row that bring nothing, which end the search
+    kernel_rows: int  # the most that a kernel is chosen on
     networks: int  # about this many in the final model
 
 
 EFFORTS: dict[str, EffortLevel] = {
-    "quick": EffortLevel(work=3.6e11, recipes=9, seeds=4, population=4, generations=3, networks=6),
-    "standard": EffortLevel(work=2.2e12, recipes=30, seeds=7, population=8, generations=12, networks=14),
-    "thorough": EffortLevel(work=1.3e13, recipes=90, seeds=7, population=12, generations=30, networks=30),
+    "quick": EffortLevel(
+        1e11, recipes=7, seeds=4, population=4, generations=3, patience=1, kernel_rows=250, networks=6
+    ),
+    "standard": EffortLevel(
+        3.6e11, recipes=14, seeds=6, population=6, generations=12, patience=2, kernel_rows=500, networks=12
+    ),
+    "thorough": EffortLevel(
+        4e12, recipes=50, seeds=7, population=12, generations=30, patience=4, kernel_rows=1200, networks=30
+    ),
 }
 
 
@@ -43,6 +51,9 @@ class NetworkMethod(Settings):
     hyper_search: HyperSearch | None = None
     weight_search: GeneticWeightSearch | None = None
     trainer: Trainer = LevenbergMarquardt()
+    decompose: bool = Field(
+        True, description="Forecasts: take out level, trend and seasons before the network learns."
+    )
     restarts: int = Field(
         1, ge=1, le=10_000, description="Train from this many random starts; keep the best."
     )

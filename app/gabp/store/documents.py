@@ -22,6 +22,8 @@ def _name_split(spec: Document) -> Document:
 
 
 def _job_spec_2(spec: Document) -> Document:
+    if spec["task"] == "forecast":  # Its inputs acted from the next step on.
+        spec = spec | {"inputs": [], "past_inputs": spec["inputs"]}
     return _name_split(spec) | {"overrides": _name_optimisers(spec["overrides"])}
 
 

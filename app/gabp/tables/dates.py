@@ -61,7 +61,9 @@ def read_dates(cells: Cells, order: DateOrder | None) -> tuple[Dates, list[str]]
         dates[places[found]] = days + _time_of_day(parts)
         if _part(parts, "zone_hour").any():
             notes.append(
-                Message("Times with an offset in column {name!r} were converted to UTC.", name=cells.name)
+                Message(
+                    "Times with an offset in column {name!r} are kept in their own clock.", name=cells.name
+                )
             )
         places, text = places[~found], text.filter(~found)
     return dates, notes
@@ -131,8 +133,6 @@ def _time_of_day(parts: pl.DataFrame) -> NDArray[np.timedelta64]:
     real = (hour <= 24) & (minute < 60) & (second < 61)
     if "half" in parts.columns:
         hour = np.where(matches(parts["half"], "."), hour % 12 + 12 * matches(parts["half"], "[pP]"), hour)
-    zone_hour = _part(parts, "zone_hour")
-    minute = minute - zone_hour * 60 - np.copysign(_part(parts, "zone_minute"), zone_hour)
     time = np.rint((hour * 3600 + minute * 60 + second) * 1000).astype("timedelta64[ms]")
     return np.where(real, time, np.timedelta64("NaT", "ms"))
 

@@ -70,7 +70,7 @@ class _Question:
 
     @property
     def series(self) -> list[Field]:
-        return fields_of(Question, self.form, "window", "horizon")
+        return fields_of(Question, self.form, "window", "horizon", "season")
 
     def request(self, settings: Sequence[Field], **more: Any) -> dict[str, Any]:
         form, targets = self.form, self.targets
@@ -79,6 +79,9 @@ class _Question:
             request["inputs"] = self.own_inputs
         if form["task"] in ("", "forecast"):
             request |= form.named("time_column", self.names) | request_from(self.series, form)
+            request |= form.named("series_column", self.names)
+            if past := form.chosen("past_inputs", self.names):
+                request["past_inputs"] = past
         if form["task"] != "forecast":
             request |= form.named("group", self.names) | form.named("weights", [*self.names, BALANCED])
             if time := form.chosen("row_time", self.names):
@@ -106,11 +109,13 @@ def _same_question(spec: JobSpec, names: list[str]) -> FormData:
         "inputs": spec.inputs,
         time: [spec.time_column],
         "group": [spec.group],
+        "series_column": [spec.series_column],
+        "past_inputs": spec.past_inputs,
         "weights": [spec.weights],
     }
     chosen = [(role, names.index(one)) for role, given in columns.items() for one in given if one in names]
     split = [(f"split.{name}", value) for name, value in spec.split.model_dump(mode="json").items()]
-    settings = spec.model_dump(include={"task", "method", "seed", "horizon"}).items()
+    settings = spec.model_dump(mode="json", include={"task", "method", "seed", "horizon", "season"}).items()
     return FormData([(name, shown(value)) for name, value in (*chosen, *split, *settings)])
 
 

@@ -85,7 +85,11 @@ def _forecast(
     if visit.form["download"]:
         return attachment(predictions.answer_as_file(steps, None, "forecast", "csv"))
     past = None if history else _past(visit, loaded)
-    figures = numbered(forecast_figures(loaded.model, lambda: steps, past, visit.say))
+    figures = numbered(
+        forecast_figures(
+            loaded.model, lambda: steps, [*dict.fromkeys(steps.series)] or [None], past, visit.say
+        )
+    )
     return {"forecast": predictions.answer(loaded, steps), "figures": figures[:MOST_FORECAST_FIGURES]}
 
 

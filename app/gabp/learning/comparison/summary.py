@@ -53,6 +53,8 @@ def _row_losses(run: RunResult, predictor: str, metric: Metric) -> Floats:
     """Of each test row or group, such that their mean is the run's mean loss."""
     sets = run.rows.column("set")
     rows = run.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
+    if (ahead := f"{predictor}_rmse_ahead") in rows.names:  # A forecast is scored over its whole horizon.
+        rows = rows.take(np.flatnonzero(~rows.column(ahead).gaps))
     actual, predicted = rows.column("actual"), rows.column(predictor)
     if actual.type == "text":
         codes = {label: code for code, label in enumerate(actual.labels)}
@@ -64,7 +66,8 @@ def _row_losses(run: RunResult, predictor: str, metric: Metric) -> Floats:
         if metric == "balanced_error_rate":
             losses *= len(losses) / np.count_nonzero(sizes) / sizes[actual.values]
     else:
-        errors = (predicted.values - actual.values).reshape(-1, len(rows.column("target").labels))
+        errors = rows.column(ahead).values if ahead in rows.names else predicted.values - actual.values
+        errors = errors.reshape(-1, len(rows.column("target").labels))
         losses = np.square(errors / np.array(run.report.target_scales or 1)).ravel()
     name = next(name for name in ("group", "time", "row") if name in rows.names)
     _, units = np.unique(
@@ -75,8 +78,7 @@ def _row_losses(run: RunResult, predictor: str, metric: Metric) -> Floats:
 
 def _gather(spec: ComparisonSpec, results: Sequence[RunResult], metric: Metric) -> list[_Scores]:
     arms, baselines = {arm.label: _Scores(arm.label, arm) for arm in spec.arms}, dict[str, _Scores]()
-    # A forecast's linear baseline sees its job's window. Plain BP's is never one that a search chose.
-    precedence = {arm.label: (arm.settings.searches, at) for at, arm in enumerate(spec.arms)}
+    precedence = {arm.label: at for at, arm in enumerate(spec.arms)}
     for run in sorted(results, key=lambda run: (run.repeat, precedence[run.arm])):
         assert run.report.metrics.test is not None
         own = arms[run.arm]
@@ -118,7 +120,9 @@ def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
         for name, value in metrics:
             if isinstance(value, float):
                 figures[name].append(value)
-    restarts = round(_mean([run.report.networks[0].recipe.get("restarts", 1) for run in scores.runs]) or 1)
+    restarts = round(
+        _mean([one.recipe.get("restarts", 1) for run in scores.runs for one in run.report.networks[:1]]) or 1
+    )
     return ArmResult(
         label=scores.label,
         method=scores.arm.method if scores.arm else None,

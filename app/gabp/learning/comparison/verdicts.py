@@ -69,7 +69,7 @@ _TESTS: dict[Design, tuple[str, str, str]] = {
     "forecast": (
         Message("Paired t-test over test times and seeds, with a variance that allows for autocorrelation"),
         Message(
-            "Whether a difference in the error one step ahead is larger than the luck of the seeds and "
+            "Whether a difference in the error over the horizon is larger than the luck of the seeds and "
             "of the test period."
         ),
         Message(

@@ -7,10 +7,11 @@ import numpy as np
 
 from gabp.errors import InvalidInputError
 from gabp.learning.data.scaling import plausible_range
+from gabp.learning.data.structure import NEARLY_ALL, YEARS
 from gabp.messages.message import Message, data_rows, named, plural
 from gabp.messages.terms import CONTENTS
-from gabp.model.calendar import packed_dates
 from gabp.model.inputs import labels_and_codes
+from gabp.model.times import clock_readings, packed_dates
 from gabp.spec.job import MAX_CLASSES, Question, Task
 from gabp.tables.table import Column, Table
 
@@ -37,8 +38,6 @@ MOST_NUMBERED_CLASSES = 12
 SUSPECT_WIDTHS = 4
 MOST_WILD_NOTES = 3
 THIN_TAIL = 0.3  # of the commonest value's rows: the largest value of a count has fewer
-NEARLY_ALL = 0.9  # the share of distinct values in a column that names or times the rows, slips allowed
-YEARS = (1500, 2200)
 
 
 def _present(column: Column) -> np.ndarray:
@@ -79,7 +78,7 @@ def _counts_up(values: np.ndarray) -> bool:
 def _is_time(column: Column) -> bool:
     """Dates; or nearly all distinct numbers under a time's name, or that count years."""
     if column.type != "number":
-        return column.type == "date"
+        return column.type == "date" or clock_readings(column) is not None
     present, name = _present(column), column.name.strip()
     values = np.unique(present)
     # A few repeats are slips in a time column, which the forecast then names.
@@ -98,12 +97,18 @@ def row_times(others: Sequence[Column]) -> list[Column]:
         column
         for column in others
         if _is_calendar(column)
-        or (len(others) > 1 and _is_time(column) and (np.diff(_present(column)) >= 0).all())
+        or (
+            len(others) > 1
+            and column.type == "number"
+            and _is_time(column)
+            and (np.diff(_present(column)) >= 0).all()
+        )
     ]
 
 
 def find_time_column(others: Sequence[Column]) -> Column | None:
-    times = [column for column in others if column.type == "date"] or [*filter(_is_time, others)]
+    times = [*filter(_is_calendar, others)] or [*filter(_is_time, others)]
+    times = [column for column in times if column.type == "date"] or times
     if len(times) > 1:
         names = named(column.name for column in times)
         raise InvalidInputError(
@@ -135,17 +140,29 @@ def _numbers_classes(column: Column) -> bool:
 
 
 def infer_task(
-    question: Question, targets: Sequence[Column], others: Sequence[Column]
+    question: Question, targets: Sequence[Column], others: Sequence[Column], ordering: Sequence[Column]
 ) -> tuple[Task, str | None]:
-    """The task, and a note where it was a judgement."""
+    """The task, and a note where it was a judgement. `ordering` has the columns of a calendar and its
+    series.
+    """
     if question.task:
         return question.task, None
-    if question.time_column or question.window or question.horizon:
+    if any(
+        (
+            question.time_column,
+            question.window,
+            question.horizon,
+            question.series_column,
+            question.season,
+            question.past_inputs,
+        )
+    ):
         return "forecast", None
     if any(target.type == "text" for target in targets):
         return "classification", None
     if not question.inputs and all(
-        _is_time(column) or (is_row_id(column) and _ID_NAME.search(column.name)) for column in others
+        column in ordering or _is_time(column) or (is_row_id(column) and _ID_NAME.search(column.name))
+        for column in others
     ):
         return "forecast", Message(
             "The table holds nothing to predict from but its order, so this is a forecast."

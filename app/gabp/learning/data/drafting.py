@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gabp.errors import InvalidInputError
 from gabp.learning.data import columns, structure
 from gabp.learning.data.testing import resolved_split
+from gabp.learning.data.timeline import find_series, time_parts
 from gabp.messages.message import Message, sentences
 from gabp.spec import job
 from gabp.spec.job import BALANCED, JobRequest, JobSpec
@@ -68,6 +69,15 @@ def _table_roles(request: JobRequest, others: list[Column], given: _Roles) -> _R
     return _Roles(inputs, time, group, notes)
 
 
+def _ordering(others: list[Column]) -> list[Column]:
+    times = columns.row_times(others)
+    if len(times) != 1:
+        return []
+    series = find_series(times[0], [one for one in others if one.type == "text"])
+    own = [*times, *time_parts(times[0], others), *filter(None, [series])]
+    return own if structure.codes(*own).max() >= structure.NEARLY_ALL * len(own[0].values) else []
+
+
 def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobSpec, list[str]]:
     targets = _distinct(
         table, (request.target,) if isinstance(request.target, str) else request.target, "target"
@@ -77,17 +87,35 @@ def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobS
     balances = request.weights == BALANCED and BALANCED not in table.names
     weights = None if balances else _named_column(table, request.weights, "weights", targets)
     others = [column for column in table.columns if column not in (*targets, weights)]
-    task, note = columns.infer_task(request, targets, others)
+    task, note = columns.infer_task(request, targets, others, _ordering(others))
     columns.check_targets(targets, task)
     if balances and task != "classification":
         raise InvalidInputError("Only classes can be balanced. Name a column of weights.", "weights")
     roles = _Roles(_distinct(table, request.inputs or (), "inputs"), time, group, [])
-    for name in ("group", "weights") if task == "forecast" else ("window", "horizon"):
-        if getattr(request, name) is not None:
+    for name in (
+        ("group", "weights")
+        if task == "forecast"
+        else ("window", "horizon", "season", "series_column", "past_inputs")
+    ):
+        if getattr(request, name):
             raise InvalidInputError("{name} does not apply to the task {task!r}.", name, name=name, task=task)
+    series = _named_column(table, request.series_column, "series_column", targets)
+    past = [
+        column for column in _distinct(table, request.past_inputs, "past_inputs") if column not in targets
+    ]
     if task == "forecast":
         time = time or columns.find_time_column(others)
-        roles = _Roles([column for column in roles.inputs if column not in (*targets, time)], time, None, [])
+        series = series or (time and find_series(time, others))
+        roles = _Roles(
+            [column for column in roles.inputs if column not in (*targets, time, series, *past)],
+            time,
+            None,
+            [],
+        )
+        if series and not request.series_column:
+            roles.notes.append(
+                Message("Each value of {name!r} is taken as a series of its own.", name=series.name)
+            )
     elif shared := [column.name for column in roles.inputs if column in targets]:
         raise InvalidInputError(
             "{shared!r} is a target, so it cannot be an input.", "inputs", shared=shared[0]
@@ -123,6 +151,9 @@ def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobS
         group=roles.group.name if roles.group else None,
         weights=weights.name if weights else request.weights,
         window=request.window,
+        season=request.season,
+        series_column=series and series.name,
+        past_inputs=tuple(one.name for one in past),
         horizon=(request.horizon or job.DEFAULT_HORIZON) if task == "forecast" else None,
         intervals=request.intervals,
         interval_level=request.interval_level,

@@ -10,7 +10,6 @@ from gabp.core.arrays import Floats, Indices, Mask
 from gabp.learning.data.cycles import with_cycles
 from gabp.learning.data.partition import Partition, weight_column
 from gabp.learning.data.splits import Splitter
-from gabp.model.forecast import carried_forward, windows
 from gabp.model.inputs import Features, Input, as_numbers, labels_and_codes
 from gabp.spec.job import JobSpec
 from gabp.tables.table import Column
@@ -22,14 +21,14 @@ SURVEYED_ROWS = 20_000  # are enough to learn how to present an input
 
 @dataclass(frozen=True)
 class Dataset:
-    """Rows as arrays. For a forecast, `features` are windows over `steps`, ending just before `positions`."""
+    """Rows as arrays. For a forecast, `features` are windows that end just before `positions`."""
 
     features: Floats  # (rows, features)
     targets: Floats  # (rows, targets), or one-hot (rows, classes)
     classifies: bool
     owners: Indices  # the input that each feature comes from
     window: int = 1
-    steps: Floats | None = None
+    steps: Floats | None = None  # the series itself, where all lags and the target are to share its scale
     positions: Indices | None = None
     weights: Floats | None = None  # of each row in training; their mean is about 1
     groups: Indices | None = None  # rows that stay together
@@ -114,7 +113,7 @@ def learn_input(column: Column, flag_gaps: bool) -> Input:
 
 
 def learn_inputs(partition: Partition, spec: JobSpec, train: Indices) -> tuple[Input, ...]:
-    names = (*spec.target, *spec.inputs) if partition.timeline else spec.inputs
+    names = (*spec.target, *spec.inputs, *spec.past_inputs) if partition.timeline else spec.inputs
     inputs = tuple(
         learn_input(partition.table.column(name).take(train), not partition.timeline) for name in names
     )
@@ -124,7 +123,7 @@ def learn_inputs(partition: Partition, spec: JobSpec, train: Indices) -> tuple[I
     classes = (
         classes_in(partition.table.column(spec.target[0]), rows) if spec.task == "classification" else ()
     )
-    data = lay_out(partition, spec, rows, inputs, classes, 1)
+    data = lay_out(partition, spec, rows, inputs, classes)
     return tuple(
         with_cycles(
             one,
@@ -160,50 +159,25 @@ def one_hot(column: Column, rows: Indices, classes: tuple[str, ...]) -> Floats:
     return np.asarray((np.array(labels)[:, None] == np.array(classes)).astype(np.float64)[codes[rows]])
 
 
-def raw_steps(partition: Partition, inputs: tuple[Input, ...]) -> Floats:
-    """A series' raw values at every place on its calendar."""
-    assert partition.timeline
-    raw = np.full((partition.timeline.positions[-1] + 1, len(inputs)), np.nan)
-    raw[partition.timeline.positions] = np.column_stack(
-        [one.raw(partition.table.column(one.name)) for one in inputs]
-    )
-    return carried_forward(raw)
-
-
 def lay_out(
     partition: Partition,
     spec: JobSpec,
     rows: Indices,
     inputs: tuple[Input, ...],
     classes: tuple[str, ...],
-    window: int,
 ) -> Dataset:
     table = partition.table
     if classes:
         targets = one_hot(table.column(spec.target[0]), rows, classes)
     else:
         targets = np.column_stack([table.column(name).values[rows] for name in spec.target])
-    owners = Features(inputs).owners
-    if partition.timeline is None:
-        raw = np.column_stack([one.raw(table.column(one.name).take(rows)) for one in inputs])
-        return Dataset(
-            Features(inputs)(raw),
-            targets,
-            bool(classes),
-            owners,
-            weights=_weights(partition, spec, rows, targets),
-            groups=None if partition.groups is None else partition.groups[rows],
-            in_time_order=spec.split.by == "time",
-        )
-    positions = partition.timeline.positions[rows]
-    steps = Features(inputs)(raw_steps(partition, inputs)[: positions[-1] + 1])
+    features = Features(inputs)
     return Dataset(
-        windows(steps, positions, window),
+        features(np.column_stack([one.raw(table.column(one.name).take(rows)) for one in inputs])),
         targets,
-        False,
-        np.tile(owners, window),
-        window,
-        steps,
-        positions,
-        in_time_order=True,
+        bool(classes),
+        features.owners,
+        weights=_weights(partition, spec, rows, targets),
+        groups=None if partition.groups is None else partition.groups[rows],
+        in_time_order=spec.split.by == "time",
     )

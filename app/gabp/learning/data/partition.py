@@ -1,19 +1,19 @@
 """The rows of a job: which can be used, in what order, and which of them test."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gabp.core.arrays import Indices, Mask
 from gabp.core.randomness import Stream
 from gabp.errors import InvalidInputError
 from gabp.learning.data import structure
 from gabp.learning.data.splits import Splitter
+from gabp.learning.data.timeline import Timeline, latest, time_parts, timeline_of
 from gabp.messages.message import Message, data_rows, named, plural
 from gabp.messages.terms import CONTENTS
-from gabp.model.calendar import Calendar, infer_calendar, list_times, sorted_times
 from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import (
     BALANCED,
@@ -29,15 +29,6 @@ from gabp.tables.table import Column, Table, match_training_name
 # Squares and their sums must neither overflow nor vanish.
 LARGEST_NUMBER, SMALLEST_SPREAD = 1e100, 1e-100
 LATER_SHARE = 0.4  # of the times, over which a table in time order is cross-validated
-
-LONGEST_HOLIDAY = np.timedelta64(14, "D")
-
-
-@dataclass(frozen=True)
-class Timeline:
-    calendar: Calendar
-    times: NDArray[Any]  # of each row
-    positions: Indices  # of each row on the calendar
 
 
 class Fold(NamedTuple):
@@ -80,8 +71,9 @@ def _joined(first: Column, second: Column) -> Column:
     return replace(first, values=np.concatenate([first.values, second.values]))
 
 
-def _gathered(table: Table, spec: JobSpec, test_table: Table | None) -> Table:
-    needed = [*spec.target, *spec.inputs, *([spec.time_column] if spec.task == "forecast" else [])]
+def _gathered(table: Table, spec: JobSpec, test_table: Table | None, parts: Sequence[str]) -> Table:
+    needed = [*spec.target, *spec.inputs, *spec.past_inputs, spec.series_column, *parts]
+    needed += [spec.time_column] if spec.task == "forecast" else []
     others = [spec.time_column, spec.group, weight_column(spec)]
     names = dict.fromkeys(name for name in (*needed, *others) if name)
     columns = [table.column(name) for name in names]
@@ -161,49 +153,6 @@ def _splitter(table: Table, spec: JobSpec, rows: Indices, by: SplitBy) -> Splitt
     return Splitter(len(rows), labels, by == "time", None if groups is None else groups[rows])
 
 
-def _timeline(table: Table, spec: JobSpec, usable: Mask) -> tuple[Indices, Timeline, list[str]]:
-    """The rows from the first known target to the last, in time order."""
-    order, times = np.arange(table.rows), np.arange(1.0, table.rows + 1)
-    notes: list[str] = [
-        Message("There is no time column, so the rows are taken in their order, the oldest first.")
-    ]
-    if spec.time_column:
-        column = table.column(spec.time_column)
-        timed = np.flatnonzero(usable | ~column.gaps)
-        order, times = sorted_times(column.take(timed))
-        order = timed[order]
-        notes = (
-            []
-            if (np.diff(order) > 0).all()
-            else [Message("The rows were sorted by {name!r}.", name=column.name)]
-        )
-    known = np.flatnonzero(usable[order])
-    order, times = order[known[0] : known[-1] + 1], times[known[0] : known[-1] + 1]
-    calendar = infer_calendar(times)
-    positions = calendar.positions(times)
-    absent = np.delete(np.arange(positions[-1] + 1), positions[usable[order]])
-    if len(absent):
-        where = calendar.after(times[0], absent) if calendar.regular else times[absent]
-        notes.append(
-            Message(
-                "The series has no value at {times}. Nothing is learnt or scored there, and later windows "
-                "use the value before.",
-                times=list_times(where),
-            )
-        )
-    if calendar.unit == "weekday":
-        if (breaks := np.diff(times) > LONGEST_HOLIDAY).any():
-            notes.append(
-                Message(
-                    "The series breaks off for weeks after {times}. Each row counts as one step.",
-                    times=list_times(times[:-1][breaks]),
-                )
-            )
-    elif not calendar.regular:
-        notes.append(Message("The times are unevenly spaced. Each row counts as one step."))
-    return order, Timeline(calendar, times, positions), notes
-
-
 def _chosen(split: Split, sources: Indices, own_rows: int) -> Mask:
     """Which rows the user holds out. `sources` are their places in the joined tables."""
     if split.test_dataset_id is not None:
@@ -253,7 +202,11 @@ def _overlap_notes(spec: JobSpec, groups: Indices | None, fold: Fold) -> list[st
 
 
 def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None) -> Partition:
-    own_rows, table = table.rows, _gathered(table, spec, test_table)
+    parts = []
+    if spec.task == "forecast" and spec.time_column:
+        others = [one for one in table.columns if one.name not in (*spec.target, spec.series_column)]
+        parts = [one.name for one in time_parts(table.column(spec.time_column), others)]
+    own_rows, table = table.rows, _gathered(table, spec, test_table, parts)
     usable = has_targets(table, spec.target)
     sources, timeline, notes = np.arange(table.rows), None, list[str]()
     if usable.sum() < MIN_TRAINING_ROWS:
@@ -264,7 +217,7 @@ def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None)
             count=usable.sum(),
         )
     if spec.task == "forecast":
-        sources, timeline, notes = _timeline(table, spec, usable)
+        sources, timeline, notes = timeline_of(table, spec, usable, parts)
         table, usable = table.take(sources), usable[sources]
     elif lacking := int((~usable).sum()):
         notes.append(
@@ -276,7 +229,10 @@ def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None)
         )
     split, rows, groups = spec.split, np.flatnonzero(usable), groups_by(spec.split.by, table, spec)
     tests: dict[SplitBy, list[Fold]] = {}
-    if split.is_drawn:
+    if timeline and (split.last or split.test_fraction):
+        ends = latest(timeline, usable, split)
+        tests["time"] = [Fold(rows[~ends[rows]], rows[ends[rows]])]
+    elif split.is_drawn:
         tests = {by: _drawn(table, spec, rows, by) for by in (split.by or "rows", split.also_by) if by}
     elif split.test_fraction is None:
         held = _chosen(split, sources[rows], own_rows)
@@ -298,9 +254,16 @@ def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None)
         )
     if not all(len(fold.test) for fold in folds):
         raise InvalidInputError("This split leaves no test row with a target.", "split")
-    if timeline and (split.folds or any(fold.test[0] < fold.train[-1] for fold in folds)):
-        raise InvalidInputError(
-            "A forecast is tested on the end of its series. Use split.last or split.test_fraction.", "split"
-        )
+    for name, own in timeline.series.items() if timeline and folds else ():
+        kept, tested = (np.intersect1d(own, part) for part in folds[0])
+        if len(kept) < MIN_TRAINING_ROWS:
+            raise InvalidInputError(
+                "This split leaves the series {name!r} too few training rows.", "split", name=name
+            )
+        if split.folds or not len(tested) or tested[0] < kept[-1]:
+            raise InvalidInputError(
+                "A forecast is tested on the end of its series. Use split.last or split.test_fraction.",
+                "split",
+            )
     places = np.where(sources >= own_rows, sources - own_rows, sources)
     return Partition(table, places, train, tests, groups, timeline, tuple(notes))

@@ -51,15 +51,11 @@ def fit_line(values: Floats, scaling: Scaling, constant_scale: float) -> tuple[F
     return centre - middle * spread, np.where(moving, 1 / spread, constant_scale)
 
 
-def _series_values(data: Dataset) -> Floats:
-    """Every step that training sees, so that all lags and the target share one scale."""
-    assert data.steps is not None and data.positions is not None
-    return data.steps[: data.positions.max() + 1]
-
-
 def plain_encoding(data: Dataset, scaling: Scaling) -> Encoding:
-    values = data.features if data.steps is None else _series_values(data)
-    offset, scale = (np.tile(part, data.window) for part in fit_line(values, scaling, 0.0))
+    values = data.features if data.steps is None else data.steps
+    offset, scale = (
+        np.tile(part, data.features.shape[1] // values.shape[1]) for part in fit_line(values, scaling, 0.0)
+    )
     # Training says nothing about an input that never varied, so the network must not see it move.
     middle = (scaling.low + scaling.high) / 2 if isinstance(scaling, MinMaxScaling) else 0.0
     low, high = np.where(scale, -np.inf, middle), np.where(scale, np.inf, middle)
@@ -69,7 +65,7 @@ def plain_encoding(data: Dataset, scaling: Scaling) -> Encoding:
 def plain_target_scale(data: Dataset, scaling: Scaling, output_activation: str) -> Scale | None:
     if data.classifies:
         return None
-    values = data.targets if data.steps is None else _series_values(data)[:, : data.targets.shape[1]]
+    values = data.targets if data.steps is None else data.steps[:, : data.targets.shape[1]]
     return Scale(**entries(*fit_line(values, _OUTPUT_RANGES.get(output_activation, scaling), 1.0)))
 
 

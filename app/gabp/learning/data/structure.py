@@ -25,6 +25,8 @@ NAMED_UNITS, CODED_UNITS, UNNAMED_UNITS = 4, 8, 15
 ROWS_PER_UNIT = 1.25
 FEWEST_SETTINGS = 8
 FEWEST_TIMES = 5
+YEARS = (1500, 2200)
+NEARLY_ALL = 0.9  # the share of distinct values in a column that names or times the rows, slips allowed
 COARSE_REPEATS = 0.5  # the share of rows that repeat another by chance, from which new rows would too
 EVEN_REPEATS = 0.3  # the variation of the counts, below which the repeats were planned
 

@@ -114,7 +114,7 @@ def _suspects(features: Floats, actual: Floats, rng: np.random.Generator) -> Mas
 
 def suspects(data: Dataset) -> Mask:
     """(rows, targets)."""
-    if data.classifies or data.steps is not None or len(data) < FEWEST_ROWS:
+    if data.classifies or len(data) < FEWEST_ROWS:
         return np.zeros(data.targets.shape, np.bool_)
     features = data.features - data.features.mean(axis=0)
     features /= np.maximum(features.std(axis=0), 1e-150)

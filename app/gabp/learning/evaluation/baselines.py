@@ -8,9 +8,7 @@ from gabp.model.members import Member
 
 def baselines(data: Dataset) -> dict[Baseline, Member]:
     found: dict[Baseline, Member] = {"majority" if data.classifies else "mean": constant(data)}
-    if data.steps is not None:
-        found["last_value"] = constant(data, last_value=True)
     found["linear"] = linear(data)
-    if data.steps is None and not data.classifies:
+    if not data.classifies:
         found["quadratic"] = quadratic(data)
     return found

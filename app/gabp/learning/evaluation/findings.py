@@ -1,12 +1,14 @@
 """A job's result in plain words."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from gabp.learning.evaluation.report import (
     Baseline,
     ClassMetrics,
+    HorizonError,
     Measurement,
     Metrics,
     NumberMetrics,
@@ -152,6 +154,21 @@ def _how_measured(spec: JobSpec, report: Report, test: Metrics) -> list[str]:
     return said
 
 
+def _over_horizon(steps: Sequence[HorizonError]) -> str:
+    def pooled(errors: Iterable[float]) -> float:
+        return math.hypot(*errors) / math.sqrt(len(steps))
+
+    rivals = {name: pooled(step.baselines[name] for step in steps) for name in steps[0].baselines}
+    best = min(rivals, key=rivals.__getitem__)
+    return Message(
+        "Over {steps} steps the RMSE is {error}, and that of the best baseline is {score} ({name}).",
+        steps=len(steps),
+        error=number(pooled(step.rmse for step in steps), 3),
+        score=number(rivals[best], 3),
+        name=BASELINES[best],
+    )
+
+
 def findings(spec: JobSpec, report: Report) -> Findings:
     test = report.metrics.test
     if test is None:
@@ -171,6 +188,8 @@ def findings(spec: JobSpec, report: Report) -> Findings:
         tone, lines = _by_target(spec, report, test.targets)
     else:
         lines = [_off_by(spec, spec.target[0], test), comparison]
+    if report.backtest and report.backtest[1:] and report.backtest[0].baselines:
+        lines.append(_over_horizon(report.backtest))
     return Findings(tone, lines[0], [*lines[1:], *_how_measured(spec, report, test)])
 
 

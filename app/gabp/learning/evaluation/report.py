@@ -1,9 +1,10 @@
 """What a finished job tells the user. The same seed gives the same report: it holds no clock time."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from gabp.learning.methods.trained import NetworkReport
 from gabp.learning.progress.monitor import StageReport
 from gabp.messages.fields import Text
 from gabp.spec.job import SplitBy
@@ -64,7 +65,9 @@ class ClassMetrics(BaseModel):
 
 
 Metrics = NumberMetrics | ClassMetrics
-Baseline = Literal["mean", "last_value", "majority", "linear", "quadratic"]
+Baseline = Literal[
+    "mean", "last_value", "majority", "linear", "quadratic", "seasonal_naive", "drift", "smoothing"
+]
 
 
 class JobMetrics(BaseModel):
@@ -80,6 +83,13 @@ class HorizonError(BaseModel):
     rmse: float
     last_value_rmse: float
     mean_rmse: float
+    baselines: dict[Baseline, float] = Field({}, description="The RMSE of each.")
+    coverage: float | None = Field(None, description="Share of the values inside their band.")
+
+    @property
+    def rivals(self) -> dict[Baseline, float]:
+        """A report of release 1.0.0 has two."""
+        return self.baselines or {"last_value": self.last_value_rmse, "mean": self.mean_rmse}
 
 
 class Importance(BaseModel):
@@ -88,16 +98,6 @@ class Importance(BaseModel):
         description="Rise in the pooled RMSE, or in log loss, when this input is shuffled."
     )
     spread: float = Field(description="Its standard deviation over the shuffles.")
-
-
-class NetworkReport(BaseModel):
-    """Networks of one recipe within the model."""
-
-    layers: list[int] = Field(description="Inputs, each hidden layer, outputs.")
-    activation: str
-    members: int
-    share: float = Field(description="Their weight in the prediction.")
-    recipe: dict[str, Any] = Field(description="The trainer, and whatever a search chose.")
 
 
 class Measurement(BaseModel):

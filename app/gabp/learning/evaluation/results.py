@@ -1,6 +1,6 @@
 """Each row's actual and predicted value: the ground of the metrics, and a table for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from gabp.errors import TrainingError
 from gabp.learning.data.partition import Partition
 from gabp.learning.evaluation.metrics import class_metrics, number_metrics
 from gabp.learning.evaluation.report import Metrics
+from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import JobSpec
 from gabp.tables.table import Column, Table
 
@@ -61,7 +62,13 @@ def merged(parts: Sequence[Scored]) -> Scored:
 
 
 def results_table(
-    partition: Partition, spec: JobSpec, train: Scored, test: Scored | None, outputs: Outputs, suspect: Mask
+    partition: Partition,
+    spec: JobSpec,
+    train: Scored,
+    test: Scored | None,
+    outputs: Outputs,
+    suspect: Mask,
+    of_test_rows: Mapping[str, Floats] | None = None,
 ) -> Table:
     """One line for each row and target, test rows first. `row` counts from 0 in the row's own table."""
     targets, labels, groups = outputs.targets, outputs.labels, partition.groups
@@ -83,6 +90,9 @@ def results_table(
         Column("set", "text", trains, ("test", "train")),
     ]
     if partition.timeline:
+        if spec.series_column:
+            names, codes = labels_and_codes(partition.table.column(spec.series_column))
+            columns.append(Column("series", "text", codes[rows].astype(np.int32), tuple(names)))
         times = partition.timeline.times[rows]
         columns.append(Column("time", "date" if times.dtype.kind == "M" else "number", times))
     elif spec.split.by == "inputs" and groups is not None:
@@ -103,6 +113,8 @@ def results_table(
     columns += [
         Column(f"probability_{label}", "number", own) for label, own in zip(labels, chances, strict=False)
     ]
+    for name, own in (of_test_rows or {}).items():
+        columns.append(values(name, [own, np.full_like(train.actual, np.nan)]))
     if suspect.any():
         columns.append(Column("suspect", "number", suspect[rows, positions].astype(np.float64)))
     return Table(tuple(columns))

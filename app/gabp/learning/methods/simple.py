@@ -64,14 +64,12 @@ def quadratic(data: Dataset) -> Networks:
     return architecture.member(bayesian_ridge(samples.inputs[:, :-1], samples.targets, data.weights).ravel())
 
 
-def constant(data: Dataset, *, last_value: bool = False) -> Networks:
-    """The mean, the classes' shares, or a series' last value."""
+def constant(data: Dataset) -> Networks:
+    """The mean, or the classes' shares."""
     outputs, mean = data.targets.shape[1], np.average(data.targets, 0, data.weights)
     weights, target_scale = np.zeros((outputs, 2)), None
     if data.classifies:
         weights[:, 1] = np.log(np.maximum(mean, 1e-9))
-    elif last_value:
-        target_scale = Scale(**entries(np.zeros(outputs), np.ones(outputs), anchor=np.arange(outputs)))
     else:
         target_scale = Scale(**entries(mean, np.ones(outputs)))
     return Architecture(

@@ -6,7 +6,8 @@ from typing import Any
 from gabp.core.network.shape import Shape, forward_work
 from gabp.learning.methods.architecture import build_trainer
 from gabp.spec import trainers
-from gabp.spec.methods import NetworkMethod
+from gabp.spec.job import DEFAULT_WINDOW, JobSpec
+from gabp.spec.methods import EnsembleMethod, NetworkMethod
 
 MAX_EQUATIONS = 12_000
 # Levenberg-Marquardt is cubic in its equations, so a default network shrinks to keep them under this.
@@ -99,3 +100,22 @@ def memory_bytes(method: NetworkMethod, shape: Shape, rows: int) -> int:
     size = equations(method.trainer, shape, rows)
     solver = 8 * size**2 * 12 + (48 * size * sum(shape.sizes) if size < shape.length else 8 * 1024 * size)
     return genes + 80 * members * shape.length + solver + 8 * 4096 * shape.units
+
+
+def window_gene_limit(settings: NetworkMethod | EnsembleMethod) -> int | None:
+    if isinstance(settings, EnsembleMethod):
+        return None
+    gene = settings.hyper_search.genes.window if settings.hyper_search else None
+    return int(gene.high + 0.5) if gene else None
+
+
+def longest_window(spec: JobSpec, training_rows: int) -> int:
+    """The fixed window, or the longest that a search may try."""
+    if spec.task != "forecast":
+        return 1
+    if spec.window is not None:
+        return spec.window
+    limit = window_gene_limit(spec.settings)
+    if limit is None:
+        return max(1, min(DEFAULT_WINDOW, training_rows // 4))
+    return max(1, min(limit, training_rows // 2))

@@ -4,9 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import BaseModel, Field
+
 from gabp.learning.data.features import Dataset
 from gabp.learning.progress.monitor import StageReport
 from gabp.model.members import Member
+
+
+class NetworkReport(BaseModel):
+    """Networks of one recipe within the model."""
+
+    layers: list[int] = Field(description="Inputs, each hidden layer, outputs.")
+    activation: str
+    members: int
+    share: float = Field(description="Their weight in the prediction.")
+    recipe: dict[str, Any] = Field(description="The trainer, and whatever a search chose.")
 
 
 @dataclass(frozen=True)
@@ -25,3 +37,15 @@ class Trained:
     stages: list[StageReport]
     held_out: list[HeldOut]
     notes: list[str] = field(default_factory=list)
+
+    def reports(self) -> list[NetworkReport]:
+        return [
+            NetworkReport(
+                layers=list(member.sizes),
+                activation=member.activation,
+                members=len(member.weights),
+                share=member.share,
+                recipe=recipe,
+            )
+            for member, recipe in zip(self.members, self.recipes, strict=True)
+        ]

@@ -10,6 +10,7 @@ import numpy as np
 from gabp.core.arrays import Floats
 from gabp.errors import InvalidInputError
 from gabp.messages.message import plural
+from gabp.model.encoding import Radial
 from gabp.model.inputs import Input
 from gabp.model.members import Networks
 from gabp.model.model import Model
@@ -24,8 +25,11 @@ DEFINITIONS = {
 
 
 def is_single(model: Model) -> bool:
-    weights = model.members[0].weights
-    return len(model.members) == len(weights) == 1 and weights.size <= MOST_WEIGHTS
+    if not model.members or (model.series and len(model.series.tracks) > 1):
+        return False
+    first = model.members[0]
+    plain = first.weights.size <= MOST_WEIGHTS and not isinstance(first.encoding.expansion, Radial)
+    return plain and len(model.members) == len(first.weights) == 1
 
 
 def single_network(model: Model) -> Networks:

@@ -25,6 +25,8 @@ class _Matlab(Source):
         "row": "{}(step, :)",
         "append": "[{}; {}]",
         "join": "[{}]",
+        "reshape": "gabp_reshape({}, {})",
+        "head": "{}(1:size({}, 1), :)",
         "columns": "{}(:, {})",
         "add": "({} + {})",
         "subtract": "({} - {})",

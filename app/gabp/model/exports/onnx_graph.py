@@ -10,11 +10,11 @@ import numpy as np
 from gabp import __version__
 from gabp.core.arrays import Floats, Indices, Mask
 from gabp.errors import GabpError
-from gabp.model.content import Series
-from gabp.model.forecast import write_forecast
+from gabp.model.forecast_steps import side_by_side, write_forecast
 from gabp.model.inputs import NO_CODE, UNSEEN, Input
 from gabp.model.model import Model
 from gabp.model.operations import Step, Symbol, Value
+from gabp.model.series import Series
 from gabp.tables.names import encodable
 
 try:
@@ -89,6 +89,16 @@ class _Graph:
             return node("ReduceMin", value, axes=[-1])
         if operation == "join":
             return node("Concat", *values, axis=-1)
+        if operation == "head":
+            return node("Slice", value, self.given([0]), node("Shape", values[1], end=1))
+        if operation == "reshape":
+            flat, width = (
+                node("Reshape", value, self.given([-1])),
+                node("Reshape", node("Cast", values[1], to=INT64), self.given([1])),
+            )
+            lacking = node("Mod", node("Neg", node("Shape", flat)), width)
+            padded = node("Pad", flat, node("Concat", self.given([0]), lacking, axis=0))
+            return node("Reshape", padded, node("Concat", self.given([-1]), width, axis=0))
         if operation == "clip":
             return node("Min", node("Max", value, values[1]), values[2])
         # ONNX Runtime has Sinh and Asinh in single precision only.
@@ -176,7 +186,7 @@ def _write_prediction(graph: _Graph, model: Model) -> None:
 
 def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:
     node, given, targets = graph.node, graph.given, len(model.targets)
-    others = model.inputs[targets:]
+    others = model.inputs[targets : targets + series.known]
     past = graph.raw(model.inputs, model.input_names, "history")
     graph.inputs.append(helper.make_tensor_value_info(horizon := graph.name("horizon"), INT64, [1]))
 
@@ -186,10 +196,20 @@ def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:
     ahead = gaps(horizon, len(model.inputs))
     if others:
         future = graph.raw(others, [graph.name(f"future {one.name}") for one in others], "future")
-        # The graph fails where there are too few rows. The last step's inputs are never used.
-        wanted = node("Range", given(0), node("Squeeze", node("Sub", horizon, given([1]))), given(1))
-        future = node("Concat", node("Gather", future, wanted, axis=0), gaps(given([1]), len(others)), axis=0)
-        ahead = node("Concat", gaps(horizon, targets), future, axis=1)
+        # The graph fails where there are too few rows.
+        wanted = node(
+            "Range", given(0), node("Squeeze", node("Sub", horizon, given([series.delay]))), given(1)
+        )
+        future = node(
+            "Concat", node("Gather", future, wanted, axis=0), gaps(given([series.delay]), len(others)), axis=0
+        )
+        ahead = node(
+            "Concat",
+            gaps(horizon, targets),
+            future,
+            gaps(horizon, len(model.inputs) - targets - len(others)),
+            axis=1,
+        )
 
     def carry(before: str, row: str) -> tuple[str, str]:
         filled = node("Where", node("IsNaN", row), before, row)
@@ -199,13 +219,13 @@ def _write_forecast(graph: _Graph, model: Model, series: Series) -> None:
     steps, known = model.features(raw, graph), node("Shape", past, end=1)
     newest_first = given(-1 - np.arange(series.window, dtype=np.int64))
     window = node("Gather", node("Slice", steps, given([0]), known), newest_first, axis=0)
-    first = node("Reshape", window, given([1, model.width]))
-    values = write_forecast(model, first, node("Slice", steps, known, given([END])), graph)
-    graph.output("predictions", values, DOUBLE, ["steps", targets])
+    results = write_forecast(model, series.ends, window, node("Slice", steps, known, given([END])), graph)
+    for name, values in zip(("predictions", "lower", "upper"), results, strict=True):
+        graph.output(name, values, DOUBLE, ["steps", targets])
 
 
 def write(model: Model, name: str) -> bytes:
-    graph = _Graph(model)
+    graph = _Graph(model := side_by_side(model))
     if model.series:
         _write_forecast(graph, model, model.series)
     else:

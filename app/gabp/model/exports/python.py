@@ -19,6 +19,8 @@ class _Python(Source):
         "row": "{}[step : step + 1]",
         "append": "[*{}, *{}]",
         "join": "np.hstack([{}])",
+        "reshape": "_reshape({}, {})",
+        "head": "np.array({}[: len({})])",
         "columns": "{}[:, {}]",
         "add": "({} + {})",
         "subtract": "({} - {})",

@@ -14,12 +14,12 @@ from jinja2 import Environment, StrictUndefined
 
 from gabp import __version__
 from gabp.core.arrays import Floats, Indices, Mask
-from gabp.model.forecast import write_forecast
+from gabp.model.forecast_steps import side_by_side, write_forecast
 from gabp.model.model import Model
 from gabp.model.operations import Step, Symbol, Value
 
 # Larger arrays are packed: nobody reads them, and interpreters parse long lists of numbers slowly.
-MOST_LISTED = 2000
+MOST_LISTED = 900
 INDENT = "    "
 
 
@@ -49,7 +49,7 @@ class Source(ABC):
     def __init__(self) -> None:
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
-        self._names = Counter(["raw", "features", "predicted"])  # the functions' arguments
+        self._names = Counter(["raw", "features", "predicted", "ahead"])  # the functions' arguments
 
     @abstractmethod
     def literal(self, array: Floats) -> str: ...
@@ -116,10 +116,13 @@ class Source(ABC):
         return "\n".join(f"{INDENT}{line}" for line in lines)
 
     def render(self, model: Model, **context: Any) -> bytes:
+        model = side_by_side(model)
         raw, given, ahead = (Symbol.of(self, name) for name in ("raw", "features", "ahead"))
         features = self._function(model.features(raw, self))
         networks = self._function(
-            write_forecast(model, given, ahead, self) if model.series else model.write(given, self)
+            self.apply("join", *write_forecast(model, model.series.ends, given, ahead, self))
+            if model.series
+            else model.write(given, self)
         )
         values = Symbol.of(self, "predicted")
         bounds = (
@@ -128,7 +131,13 @@ class Source(ABC):
             and self._function(self.apply("join", *model.bounds(values, given, self)))
         )
         if model.series:
-            self.constant("history", model.series.history)
+            self.constant("history", model.series.ends[0].history)
+            self.constant(
+                "future",
+                np.vstack([model.series.ends[0].future, np.full(model.series.known, np.nan)])
+                if model.series.known
+                else np.zeros(1),
+            )
         environment = Environment(
             trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
         )

@@ -72,6 +72,7 @@ class Predictions(BaseModel):
 
 class Forecast(Predictions):
     times: list[float | str] = Field(description="The time of each step.")
+    series: list[str] | None = Field(None, description="The series of each step, where there are several.")
 
 
 class OptimizeSubmission(OptimizeRequest):

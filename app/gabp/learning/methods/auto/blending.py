@@ -7,7 +7,7 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 
-ROUNDS = 24
+ROUNDS, RESAMPLES = 24, 32
 # The ridge on the shares falls as the standard error of a loss does, with the root of the rows.
 MOST_RIDGE, RIDGE_AT_ONE_ROW = 0.15, 2.5
 # Trust runs from none to full over this many standard errors of the lead.
@@ -23,10 +23,14 @@ class Scorer:
 
     targets: Floats
     spread: Floats
+    weights: Floats | None = None
 
     def errors(self, predictions: Floats) -> Floats:
         """Predictions may cover only the first folds."""
-        return np.asarray((predictions - self.targets[: len(predictions)]) / self.spread)
+        errors = (predictions - self.targets[: len(predictions)]) / self.spread
+        return np.asarray(
+            errors if self.weights is None else errors * np.sqrt(self.weights[: len(errors), None])
+        )
 
     def row_losses(self, predictions: Floats) -> Floats:
         return np.asarray(np.square(self.errors(predictions)).mean(axis=1))
@@ -40,23 +44,26 @@ class Scorer:
         return float(gains.mean() * np.sqrt(len(gains) - 1) / max(gains.std(), 1e-300))
 
     def shares(self, predictions: Mapping[str, Floats], most: int) -> dict[str, float]:
-        """Greedy selection with replacement (Caruana et al., 2004), of at most `most` recipes."""
-        errors = np.array([self.errors(one).ravel() for one in predictions.values()])
-        products, counts = errors @ errors.T, np.zeros(len(errors))
+        """Greedy selection with replacement (Caruana et al., 2004), of at most `most` recipes.
+
+        It is averaged over resamples of the rows, so that a few of them cannot decide it.
+        """
+        errors = np.array([self.errors(one) for one in predictions.values()])  # (recipes, rows, outputs)
+        by_row = errors.swapaxes(0, 1) @ errors.transpose(1, 2, 0)
+        draws = np.random.default_rng(0).exponential(size=(RESAMPLES, len(by_row)))
+        products = np.tensordot(draws, by_row, 1)  # (resamples, recipes, recipes)
         # A ridge spreads the shares over recipes that the rows cannot tell apart.
-        products += np.diag(products.diagonal()) * min(
-            MOST_RIDGE, RIDGE_AT_ONE_ROW / np.sqrt(len(self.targets))
-        )
-        best_loss, best_counts = np.inf, counts
-        for size in range(1, ROUNDS + 1):
-            losses = (counts @ products @ counts + 2 * products @ counts + products.diagonal()) / size**2
-            if np.count_nonzero(counts) >= most:
-                losses[counts == 0] = np.inf
-            counts = counts + (np.arange(len(counts)) == losses.argmin())
-            if size == 1 or losses.min() < best_loss:
-                best_loss, best_counts = losses.min(), counts
-        pairs = zip(predictions, best_counts / best_counts.sum(), strict=True)
-        return {name: float(share) for name, share in pairs if share}
+        products *= 1 + np.eye(len(errors)) * min(MOST_RIDGE, RIDGE_AT_ONE_ROW / np.sqrt(len(self.targets)))
+        counts, own = np.zeros((RESAMPLES, len(errors))), products.diagonal(axis1=1, axis2=2)
+        for _ in range(ROUNDS if most > 1 else 1):
+            counts[np.arange(RESAMPLES), (2 * np.matvec(products, counts) + own).argmin(axis=1)] += 1
+        totals = counts.sum(axis=0)
+        totals[totals.argsort(kind="stable")[:-most]] = 0
+        return {
+            name: float(share)
+            for name, share in zip(predictions, totals / totals.sum(), strict=True)
+            if share
+        }
 
     def trust(self, searched: Floats, simple: Floats) -> float:
         """From 0 to 1: how far to prefer the search's blend to the simple predictors.

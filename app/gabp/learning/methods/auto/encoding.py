@@ -46,23 +46,23 @@ def encoding(
     bin_scale: float,
     phase: float,
     logarithms: str,
-    change: bool,
     bounded: bool,
+    loudness: float,
 ) -> Encoding:
-    """`weights` says how loudly each feature enters; 0 leaves it out. `phase`, in [0, 1), shifts bins."""
+    """`weights` says how loudly each feature enters; 0 leaves it out. `phase`, in [0, 1), shifts bins.
+
+    `loudness` is an indicator's step.
+    """
     features = data.features[:: -(-len(data) // SURVEYED_ROWS)]
     parts = []
     for source in np.flatnonzero(weights):
-        values, newest = features[:, source], source % data.step_width
-        anchor = newest if change and source != newest and newest < data.targets.shape[1] else -1
-        if anchor >= 0:
-            values = values - features[:, anchor]
+        values = features[:, source]
         low, high = values.min(), values.max()
         if not varies(np.array(high - low), values):
             continue
         if ((values == low) | (values == high)).mean() > 0.95 and low == 0 and high == 1:
             # An indicator. Standardised, a rare one would shout.
-            own = [entries(np.array([values.mean()]), np.array([2.0]))]
+            own = [entries(np.array([values.mean()]), np.array([loudness]))]
         else:
             cofactor = _cofactor(values, logarithms == "all") if logarithms != "none" else 0.0
             warped = np.arcsinh(values / cofactor) if cofactor else values
@@ -81,25 +81,21 @@ def encoding(
             for name in ("scale", "low", "high"):
                 part[name] = part[name] * weights[source]
             count = len(part["scale"])
-            parts.append({**part, "anchor": np.full(count, anchor), "source": np.full(count, source)})
+            parts.append({**part, "source": np.full(count, source)})
     if not parts:
         return blind_encoding()
     return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
-def target_scale(data: Dataset, *, cofactor: float, change: bool) -> Scale | None:
+def target_scale(data: Dataset, *, cofactor: float) -> Scale | None:
     """`cofactor` is relative to the typical size of the target; 0 leaves it linear."""
     if data.classifies:
         return None
-    outputs = data.targets.shape[1]
-    anchor = np.arange(outputs) if change else np.full(outputs, -1)
-    values = data.targets - data.features[:, :outputs] if change else data.targets
+    values = data.targets
     cofactors = cofactor * np.abs(values).mean(axis=0)
     warped = np.where(cofactors > 0, np.arcsinh(values / np.where(cofactors > 0, cofactors, 1)), values)
     offset, scale = fit_line(warped, StandardScaling(), 1.0)
     # Undoing a logarithm magnifies an overshoot, so there the output stays near the training range.
     low, high = (warped.min(axis=0) - offset) * scale, (warped.max(axis=0) - offset) * scale
     margin = np.where(cofactors > 0, (high - low) / 4, np.inf)
-    return Scale(
-        **entries(offset, scale, anchor=anchor, cofactor=cofactors, low=low - margin, high=high + margin)
-    )
+    return Scale(**entries(offset, scale, cofactor=cofactors, low=low - margin, high=high + margin))

@@ -1,4 +1,4 @@
-"""Searches recipes, chooses the blend, and trains its networks afresh on all the training rows."""
+"""Searches recipes, chooses the blend, and trains its networks on all the training rows."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,7 @@ from gabp.core.arrays import Floats
 from gabp.learning.data.features import Dataset
 from gabp.learning.methods.architecture import Architecture, build_trainer
 from gabp.learning.methods.auto.blending import Scorer, mix
-from gabp.learning.methods.auto.budget import FINAL_SHARE, plan_budget
+from gabp.learning.methods.auto.budget import FEW_ROWS, FINAL_SHARE, plan_budget
 from gabp.learning.methods.auto.screening import screened
 from gabp.learning.methods.auto.search import MOST_RECIPES, Evolved, RecipeEvolution, predictions_of
 from gabp.learning.methods.auto.trials import Candidate, Trials
@@ -22,8 +22,10 @@ from gabp.model.ensemble import blend
 from gabp.model.members import Member
 from gabp.spec.methods import EnsembleMethod
 
-SMALLEST_SHARE = 0.04
+SMALLEST_SHARE = 0.03
 LEADING_SHARE = 0.25
+# Their penalty follows from the evidence, so on few rows they need not prove themselves as a network must.
+SELF_RESTRAINED = ("quadratic", "kernel")
 
 
 def _choose(
@@ -33,7 +35,15 @@ def _choose(
     scorer, method = search.scorer, search.trials.method
     most = 1 if method.single_network else MOST_RECIPES
     predictions = constants | predictions_of(archive)
-    simple = {*constants, *(name for name, one in archive.items() if one.recipe == search.fallback)}
+    simple = {
+        *constants,
+        *(
+            name
+            for name, one in archive.items()
+            if one.recipe == search.fallback
+            or (len(one.predictions) < FEW_ROWS and one.recipe.trainer in SELF_RESTRAINED)
+        ),
+    }
     networks = {name: one.predictions for name, one in archive.items() if one.recipe.hidden}
     if method.network.hidden is not None and networks:
         return scorer.shares(networks, most), 1.0
@@ -72,8 +82,17 @@ def _refit(
     trials: Trials, candidate: Candidate, architecture: Architecture, share: float, stage: Stage
 ) -> tuple[Member, StageReport]:
     count, single = _network_count(trials, architecture, share), trials.method.single_network
+    if architecture.trainer.kind == "lm" and not trials.method.trainer.epochs:
+        # Its penalty, not its length, restrains it, and the folds' training was cut short.
+        architecture = replace(
+            architecture,
+            trainer=architecture.trainer.model_copy(update={"epochs": 2 * architecture.trainer.epochs}),
+        )
     training = architecture.training(architecture.samples(trials.data), stage.stream)
-    state = stage.train(training, trials.starts(architecture, count, stage.stream))
+    starts = trials.starts(architecture, count, stage.stream)
+    if architecture.trainer.kind == "adam":  # It goes on from what the folds have learnt.
+        starts = candidate.weights[np.arange(count) % len(candidate.weights)]
+    state = stage.train(training, starts)
     best, sound = int(state.final_scores.argmin()), np.isfinite(state.final_scores)
     weights = state.best_weights[sound] if sound.any() else candidate.weights
     if single:
@@ -81,28 +100,24 @@ def _refit(
     return architecture.member(weights, share), training_report(state, best)
 
 
-def learn(data: Dataset, method: EnsembleMethod, stage: Stage, window_fixed: bool) -> Trained:
+def learn(data: Dataset, method: EnsembleMethod, stage: Stage) -> Trained:
     journal, limit = stage.journal, method.time_limit
     stages = stage.divide({"hyper_search": 1 - FINAL_SHARE, "training": FINAL_SHARE})
     searching = stages["hyper_search"]
-    data = data.narrowed(data.window)
     budget = plan_budget(method, len(data), limit and limit * (stage.end - stage.start))
-    folds = data.splitter.folds(method.hyper_search.folds, stage.stream.child("folds").generator())[
-        : budget.folds
-    ]
+    folds = data.splitter.folds(budget.parts, stage.stream.child("folds").generator())[: budget.folds]
     held_rows, spread = np.concatenate(folds), data.targets.std(axis=0)
-    scorer = Scorer(data.targets[held_rows], np.where((spread > 0) & (not data.classifies), spread, 1))
+    held = data.take(held_rows)
+    scorer = Scorer(held.targets, np.where((spread > 0) & (not data.classifies), spread, 1), held.weights)
     trials = screened(Trials(data, method, budget, folds, stage.stream), scorer)
     search = RecipeEvolution(
-        trials, scorer, searching, window_fixed, lambda: not limit or journal.seconds < limit * searching.end
+        trials, scorer, searching, lambda: not limit or journal.seconds < limit * searching.end
     )
     state = searching.follow(Evolved, budget.generations, search.generations)
     reports = [searching.search_report(state.search, search.stop_reason(state) or "time_limit")]
     trials = replace(trials, relevance=state.relevance)
 
     constants = {"constant": constant(data)}
-    if data.steps is not None:
-        constants["last_value"] = constant(data, last_value=True)
     predictions = {name: blend([member], data.features[held_rows]) for name, member in constants.items()}
     shares, trust = _choose(search, state.archive, predictions)
 
@@ -115,30 +130,27 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage, window_fixed: boo
             own, recipe = [member] * len(folds), dict[str, Any](trainer=name)
         else:
             candidate = state.archive[name]
-            architecture = trials.architecture(candidate.recipe)
-            own = [architecture.member(weights, share) for weights in candidate.weights]
-            member = architecture.member(candidate.weights, share)
-            recipe = candidate.recipe.describe() | {"epochs": architecture.trainer.epochs}
-            if not out_of_time and _network_count(trials, architecture, share):
-                # The training curve is that of the recipe with the largest share.
-                first = len(reports) == 1
-                member, report = _refit(
-                    trials,
-                    candidate,
-                    architecture,
-                    share,
-                    replace(refits[name], traced=first and stage.traced),
-                )
-                reports += [report] * first
+            learner, recipe = trials.learner(candidate.recipe), candidate.recipe.describe()
+            own = [learner.member(weights, share) for weights in candidate.weights]
+            if not isinstance(learner, Architecture):
+                member = own.pop()
+            else:
+                member, recipe["epochs"] = learner.member(candidate.weights, share), learner.trainer.epochs
+                if not out_of_time and _network_count(trials, learner, share):
+                    # The training curve is that of the network with the largest share.
+                    first = len(reports) == 1
+                    member, report = _refit(
+                        trials,
+                        candidate,
+                        learner,
+                        share,
+                        replace(refits[name], traced=first and stage.traced),
+                    )
+                    reports += [report] * first
         members.append(member)
         recipes.append(recipe)
         for fold_members, twin in zip(twins, own, strict=True):
             fold_members.append(twin)
-    window = (
-        data.window
-        if window_fixed
-        else max(int(one.encoding.source.max()) for one in members) // data.step_width + 1
-    )
     notes: list[str] = []
     if trials.kept is not None:
         notes.append(
@@ -148,7 +160,7 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage, window_fixed: boo
                 count=len(np.unique(data.owners[trials.kept])),
             )
         )
-    if trust < 0.5:
+    if sum(one.share for one in members if len(one.sizes) == 2 and not one.encoding.expansion) > 0.5 > trust:
         notes.append(
             Message(
                 "In cross-validation no network clearly beat the simple predictors, so the model leans on "
@@ -156,4 +168,4 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage, window_fixed: boo
             )
         )
     held_out = [HeldOut(own, data.take(fold)) for own, fold in zip(twins, folds, strict=True)]
-    return Trained(members, recipes, window, reports, held_out, notes)
+    return Trained(members, recipes, 1, reports, held_out, notes)

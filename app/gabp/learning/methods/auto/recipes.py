@@ -9,12 +9,12 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.core.search.space import Dimension
-from gabp.learning.methods.auto.budget import REFERENCE_ROWS
+from gabp.learning.methods.auto.budget import FEW_ROWS, REFERENCE_ROWS
 
 
 @dataclass(frozen=True)
 class Recipe:
-    trainer: str = "adam"  # adam, lm, or linear for no hidden layer
+    trainer: str = "adam"  # adam or lm; or with no hidden layer: linear, quadratic, or kernel
     hidden: tuple[int, ...] = ()
     activation: str = "relu"
     length: float = 1.0  # of its training, as a share of the budget for one recipe
@@ -22,14 +22,13 @@ class Recipe:
     weight_decay: float = 0.0
     dropout: float = 0.0
     prior: str = "shared"
+    smooth: bool = False  # of a kernel
     bins: int = 0  # of each input's piecewise-linear encoding
     bin_scale: float = 1.0
     logarithms: str = "none"  # which non-negative inputs enter as logarithms: none, skewed or all
     focus: float = 0.0  # the power of its relevance by which each input is scaled
     cutoff: float = 0.0  # inputs less relevant than this are left out
     target_cofactor: float = 0.0
-    change: bool = False  # forecast the change from the last value
-    window: int = 1
 
     @property
     def key(self) -> str:
@@ -63,14 +62,12 @@ GENES: dict[str, Dimension] = {
     "focus": _scale(0.2, 1, off=0.4),
     "cutoff": _scale(0.03, 0.4, off=0.5),
     "target_cofactor": _scale(2, 0.05, off=0.5),
-    "change": Dimension.among(False, True),
-    "window": _scale(0.02, 1),  # as a share of the longest window
 }
 
 _WIDE = {
     "trainer": "adam",
     "depth": 2,
-    "width": 96,
+    "width": 64,
     "small_width": 12,
     "activation": "relu",
     "length": 1.0,
@@ -84,18 +81,16 @@ _WIDE = {
     "focus": 0,
     "cutoff": 0,
     "target_cofactor": 0,
-    "change": False,
-    "window": 0.5,
 }
 # The starting recipes, the most widely useful first.
 SEEDS: tuple[dict[str, Any], ...] = (
     _WIDE,  # sharp features and little noise
-    _WIDE | {"trainer": "lm", "window": 0.25},  # a smooth function
-    _WIDE | {"dropout": 0.15, "weight_decay": 0.05, "bins": 28, "window": 1},  # local detail under noise
+    _WIDE | {"trainer": "lm", "length": 1.4},  # a smooth function
+    _WIDE | {"dropout": 0.15, "weight_decay": 0.05, "bins": 28},  # local detail under noise
     _WIDE | {"bins": 0, "dropout": 0.12, "length": 0.5, "weight_decay": 0.3},  # many interacting inputs
-    _WIDE | {"bin_scale": 0.3, "rate": 0.006},  # mostly smooth, with a few bends
     _WIDE | {"trainer": "lm", "depth": 1, "small_width": 6, "prior": "shared", "length": 0.4},  # few rows
     _WIDE | {"depth": 1, "bins": 12, "bin_scale": 0.4, "dropout": 0.2, "length": 0.15, "weight_decay": 1},
+    _WIDE | {"bin_scale": 0.3, "rate": 0.006},  # mostly smooth, with a few bends
 )
 
 
@@ -103,12 +98,12 @@ def chromosome(values: dict[str, Any]) -> Floats:
     return np.array([gene.share(values[name]) for name, gene in GENES.items()], np.float32)
 
 
-def express(genes: Floats, rows: int, longest_window: int, pins: dict[str, Any]) -> Recipe:
+def express(genes: Floats, rows: int, pins: dict[str, Any]) -> Recipe:
     """`pins` replace genes or recipe fields. Genes that the trainer has no use for stay silent."""
     values: dict[str, Any] = {
         name: gene.value(share) for (name, gene), share in zip(GENES.items(), genes.tolist(), strict=True)
     } | pins
-    own = ["trainer", "length", "logarithms", "focus", "cutoff", "target_cofactor", "change"]
+    own = ["trainer", "length", "logarithms", "focus", "cutoff", "target_cofactor"]
     if values["trainer"] == "lm":
         width = round(values["small_width"])
         hidden, own = (width, max(2, round(0.6 * width)))[: values["depth"]], [*own, "prior"]
@@ -119,4 +114,10 @@ def express(genes: Floats, rows: int, longest_window: int, pins: dict[str, Any])
         bins = values["bins"] * max(rows / REFERENCE_ROWS, 0.3) ** 0.5
         recipe = Recipe(hidden=hidden, bins=round(bins))
     fields = {name: values[name] for name in (*own, *pins.keys() & {"hidden", "activation"})}
-    return replace(recipe, window=max(1, round(values["window"] * longest_window)), **fields)
+    return replace(recipe, **fields)
+
+
+def starting(rows: int, count: int, skewed: bool) -> list[dict[str, Any]]:
+    """On a very skewed target, those with most dropout learn its logarithm."""
+    seeds = SEEDS[:count] if rows >= FEW_ROWS / 2 else SEEDS[4:6]
+    return [seed | {"target_cofactor": 0.2} if skewed and seed["dropout"] > 0.13 else seed for seed in seeds]

@@ -56,7 +56,7 @@ def screened(trials: Trials, scorer: Scorer) -> Trials:
     data = trials.data
     count = data.features.shape[1]
     crowded = count >= MANY_FEATURES and len(data) <= min(AMPLE_ROWS * count, MOST_CELLS // count)
-    if data.steps is not None or not crowded:
+    if not crowded:
         return trials
     kept = np.isin(data.owners, data.owners[telling(data)])
     if not 0 < kept.sum() <= count / 2:

@@ -14,21 +14,23 @@ from gabp.core.search.genetic.algorithm import GeneticAlgorithm, Individuals
 from gabp.core.search.loop import Search, SearchState
 from gabp.core.search.space import Box
 from gabp.learning.methods.auto.blending import Scorer, mix
-from gabp.learning.methods.auto.recipes import GENES, SEEDS, Recipe, chromosome, express
+from gabp.learning.methods.auto.recipes import GENES, Recipe, chromosome, express, starting
 from gabp.learning.methods.auto.trials import Candidate, Trials
+from gabp.learning.methods.simple import MOST_INTERACTING
 from gabp.learning.progress.stages import Stage
 from gabp.model.ensemble import blend, prediction_work
 from gabp.spec.searches import RECIPE_OPERATORS, GeneticSpec
 
 ARCHIVE = 10
-MOST_RECIPES = 8  # in a blend
+MOST_RECIPES = 10  # in a blend
 SMALL_NETWORK = 8
 OWN_SHARE = 0.6
 # A recipe goes on past its first folds if it trails the leader by fewer standard errors, or helps the blend.
 RACE_MARGIN = 0.8
 TRIAL_SHARE, HELPFUL_GAIN = 0.2, 0.99  # it helps if the blend's loss falls so far when it gets this share
-PERSISTENT = 0.3  # the variance of a series' changes over that of its values, below which it is a walk
 THREADS_FROM_ROWS = 60
+WORTHWHILE = 0.995  # a generation has brought something if the blend's loss falls so far
+SKEWED, VERY_SKEWED = 0.5, 1.5
 BREEDING_ATTEMPTS = 20  # a converged population yields no new recipe, however long it is bred
 
 
@@ -40,6 +42,7 @@ class Evolved:
     relevance: Floats
     tried: tuple[str, ...]
     work: float
+    idle: int = 0  # generations in a row that brought nothing
 
 
 def predictions_of(archive: dict[str, Candidate]) -> dict[str, Floats]:
@@ -51,7 +54,6 @@ class RecipeEvolution:
     trials: Trials
     scorer: Scorer
     stage: Stage
-    window_fixed: bool
     in_time: Callable[[], bool]
 
     @cached_property
@@ -75,10 +77,6 @@ class RecipeEvolution:
         """Genes that the user fixed, or that mean nothing for these rows."""
         method, data = self.trials.method, self.trials.data
         pins: dict[str, Any] = {}
-        if data.steps is None:
-            pins["change"] = False
-        if data.steps is None or self.window_fixed:
-            pins["window"] = 1
         if data.classifies:
             pins["target_cofactor"] = 0.0
         if data.features.min() < 0 and not (data.features.min(axis=0) >= 0).any():
@@ -91,40 +89,38 @@ class RecipeEvolution:
         return pins | adam | method.network.model_dump(exclude_none=True)
 
     def recipe(self, genes: Floats) -> Recipe:
-        recipe = express(genes, len(self.trials.data), self.trials.data.window, self._pins)
+        recipe = express(genes, len(self.trials.data), self._pins)
         if self.trials.method.single_network and "hidden" not in self._pins:
             recipe = replace(recipe, hidden=(min(recipe.hidden[0], SMALL_NETWORK),))
         return replace(recipe, trainer="linear") if not recipe.hidden else recipe
 
     @cached_property
-    def _persistent(self) -> bool:
-        """Whether a series stays nearer its last value than its mean, so that its change is what to learn."""
+    def _skewness(self) -> float:
+        """Of targets that could be learnt as logarithms."""
         data = self.trials.data
-        if data.steps is None:
-            return False
-        changes = data.targets - data.features[:, : data.targets.shape[1]]
-        return bool((changes.var(axis=0) < PERSISTENT * data.targets.var(axis=0)).all())
+        standard = (data.targets - data.targets.mean(axis=0)) / self.scorer.spread
+        return 0.0 if data.classifies or data.targets.min() < 0 else float(np.mean(standard**3))
 
     @cached_property
     def fallback(self) -> Recipe:
         """The plain linear model, which runs whatever the time limit."""
-        return Recipe(trainer="linear", activation="linear", window=self.trials.data.window)
+        return Recipe(trainer="linear", activation="linear")
 
-    def _linear_recipes(self) -> list[Recipe]:
+    def _closed_recipes(self) -> list[Recipe]:
         """They cost little, and on a small table they are hard to beat."""
         data, plain = self.trials.data, self.fallback
         recipes = [plain, replace(plain, prior="per_input", logarithms="skewed")]
-        if data.steps is None and not self.trials.method.single_network:
+        if not self.trials.method.single_network:
             recipes.append(replace(plain, bins=12, bin_scale=1.5))  # a sum of one curve for each input
-        if data.steps is not None:
-            windows = (
-                {data.window} if self.window_fixed else {max(1, data.window // part) for part in (1, 4, 16)}
-            )
-            recipes += [
-                replace(plain, window=w, change=change) for w in sorted(windows) for change in (False, True)
-            ]
         if not data.classifies and data.targets.min() > 0:
             recipes.append(replace(plain, logarithms="all", target_cofactor=0.01))  # a power law
+        if not self.trials.method.single_network and "hidden" not in self._pins:
+            kernel = replace(plain, trainer="kernel", logarithms="skewed")
+            recipes += [kernel, replace(kernel, smooth=True, logarithms="none")]
+            if not data.classifies and data.features.shape[1] <= MOST_INTERACTING:
+                recipes.append(replace(plain, trainer="quadratic"))
+            if self._skewness > SKEWED:
+                recipes.append(replace(kernel, logarithms="all", target_cofactor=0.2))
         return list(dict.fromkeys(recipes))
 
     def _run(
@@ -139,7 +135,7 @@ class RecipeEvolution:
             )
 
         # Longest first, so that the threads end together. Tiny steps would only fight over the interpreter.
-        names = sorted(recipes, key=lambda name: -recipes[name].length * bool(recipes[name].hidden))
+        names = sorted(recipes, key=lambda name: -recipes[name].length * (recipes[name].trainer != "linear"))
         results = dict(
             zip(
                 names,
@@ -147,16 +143,15 @@ class RecipeEvolution:
                 strict=True,
             )
         )
-        work = sum(results[name][1] for name in recipes)
-        self.stage.journal.work += work
+        self.stage.journal.work += sum(results[name][1] for name in recipes)
+        work = sum(results[name][1] for name in recipes if recipes[name].hidden)  # which the budget is for
         return {name: results[name][0] for name in recipes}, work
 
     def _relevance(self, leader: Candidate) -> Floats:
-        """How far the leader's predictions move when each input, or each lag of it, is shuffled."""
+        """How far the leader's predictions move when each input is shuffled."""
         data, rng = self.trials.data, self.stage.stream.child("relevance").generator()
-        members = [self.trials.architecture(leader.recipe).member(leader.weights)]
-        lags = np.arange(len(data.owners)) // data.step_width
-        _, parts = np.unique(lags * len(data.owners) + data.owners, return_inverse=True)
+        members = [self.trials.learner(leader.recipe).member(leader.weights[-1])]
+        parts = data.owners
         affordable = self.trials.budget.recipe / 10 / (prediction_work(members, 1) * (parts.max() + 1))
         features = data.features[rng.permutation(len(data))[: int(np.clip(affordable, 20, 500))]]
         intact, moves = blend(members, features), np.zeros(parts.max() + 1)
@@ -182,14 +177,14 @@ class RecipeEvolution:
         return self.scorer.loss(self._judged(predictions, reference))
 
     def _begin(self) -> Evolved:
-        seeds = [seed | {"change": self._persistent} for seed in SEEDS[: self.trials.budget.seeds]]
+        seeds = starting(len(self.trials.data), self.trials.budget.seeds, self._skewness > VERY_SKEWED)
         # Recipes that the pins make alike run once; their copies fill the population.
         genes = np.resize([chromosome(seed) for seed in seeds], (self.algorithm.population, len(GENES)))
         recipes = [self.recipe(one) for one in genes]
         names = {recipe: f"seed{number}" for number, recipe in enumerate(dict.fromkeys(recipes))}
-        linear = {f"linear{number}": recipe for number, recipe in enumerate(self._linear_recipes())}
+        closed = {f"closed{number}": recipe for number, recipe in enumerate(self._closed_recipes())}
         results, work = self._run(
-            self.trials, {name: recipe for recipe, name in names.items()} | linear, None
+            self.trials, {name: recipe for recipe, name in names.items()} | closed, None
         )
         archive = {name: candidate for name, candidate in results.items() if candidate}
         known = predictions_of(archive)
@@ -197,7 +192,9 @@ class RecipeEvolution:
         losses = {name: self._loss(predictions, reference) for name, predictions in known.items()}
         scores = np.array([losses.get(names[recipe], np.inf) for recipe in recipes])
         first = self.loop.told(None, Individuals.unscored(genes), genes, scores)
-        relevance = self._relevance(archive[min(losses, key=losses.__getitem__)])
+        relevance = np.ones(len(self.trials.data.owners))
+        if not self._spent(work):
+            relevance = self._relevance(archive[min(losses, key=losses.__getitem__)])
         return Evolved(first, archive, reference, relevance, tuple(one.key for one in names), work)
 
     def _breed(self, state: Evolved) -> Individuals:
@@ -259,11 +256,17 @@ class RecipeEvolution:
             state.relevance,
             (*state.tried, *(one.key for one in recipes.values())),
             state.work + work,
+            0 if scorer.loss(self._blend(known)) < WORTHWHILE * scorer.loss(blended) else state.idle + 1,
         )
 
+    def _spent(self, work: float) -> bool:
+        return work + self.trials.budget.recipe > self.trials.budget.search
+
     def stop_reason(self, state: Evolved) -> str | None:
-        if state.work + self.trials.budget.recipe > self.trials.budget.search:
+        if self._spent(state.work):
             return "budget"
+        if state.idle >= self.trials.budget.patience:
+            return "small_change"
         return self.loop.stop_reason(state.search) or (None if self.in_time() else "time_limit")
 
     def generations(self, state: Evolved | None) -> Iterator[tuple[int, Evolved]]:

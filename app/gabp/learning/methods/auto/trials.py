@@ -12,10 +12,11 @@ from gabp.core.randomness import Stream
 from gabp.core.trainers import loop
 from gabp.learning.data.features import Dataset
 from gabp.learning.methods.architecture import Architecture, build_trainer, spent
-from gabp.learning.methods.auto.budget import Budget
+from gabp.learning.methods.auto.budget import FEW_ROWS, Budget
+from gabp.learning.methods.auto.closed import Process, Ridge
 from gabp.learning.methods.auto.encoding import encoding, target_scale
 from gabp.learning.methods.auto.recipes import Recipe
-from gabp.learning.methods.simple import linear_trainer
+from gabp.learning.methods.simple import linear_trainer, quadratic_encoding
 from gabp.model.ensemble import blend
 from gabp.spec.methods import EnsembleMethod
 from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
@@ -23,11 +24,13 @@ from gabp.spec.trainers import Adam, LevenbergMarquardt, Trainer
 MOST_ENCODED_CELLS = 30_000_000
 MOST_BINNED_INPUTS = 640
 # A prior for each input of a linear model costs the cube of their number.
-MOST_OWN_PRIORS = 500
+MOST_OWN_PRIORS = 150
+MOST_RIDGE_FEATURES = 2000
+RACED_ROWS = 150  # held out, on which a recipe may be dropped
 LM_EPOCHS = (40, 300)
 MOST_ADAM_STEPS = 3000  # at ordinary length, on small tables
-# The interpreter's own time in one step of each trainer, as multiply-adds. It rules on small tables.
-STEP_OVERHEAD = {"adam": 5e6, "lm": 3e7}
+# The interpreter's own time in an epoch, as multiply-adds. It rules on small tables.
+EPOCH_OVERHEAD = {"adam": 0, "lm": 2e7}
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Candidate:
     """A recipe after some or all of the folds."""
 
     recipe: Recipe
-    weights: Floats  # (folds, length)
+    weights: Floats  # (folds, length); for one that is solved, a last row is from all the rows
     bred: bool  # by the search; the others are its starting recipes
     predictions: Floats  # for the held-out rows of those folds, one fold after another
 
@@ -52,31 +55,50 @@ class Trials:
 
     def _input_weights(self, recipe: Recipe) -> Floats:
         relevance = np.ones(self.data.features.shape[1]) if self.relevance is None else self.relevance
-        relevance = relevance[: recipe.window * self.data.step_width]
         relevance = np.maximum(relevance / max(relevance.max(), 1e-12), 1e-3)
         weights = np.where(relevance >= recipe.cutoff, relevance**recipe.focus, 0)
         if self.kept is not None:
             weights *= self.kept
         return np.asarray(weights / np.sqrt(np.mean(weights[weights > 0] ** 2))) if weights.any() else weights
 
+    def _is_solved(self, recipe: Recipe) -> bool:
+        is_ridge = (
+            recipe.trainer in ("linear", "quadratic")
+            and recipe.prior == "shared"
+            and not self.data.classifies
+        )
+        return recipe.trainer == "kernel" or (is_ridge and self.data.features.shape[1] <= MOST_RIDGE_FEATURES)
+
+    def learner(self, recipe: Recipe) -> Architecture | Ridge | Process:
+        """Each makes a member from weights."""
+        architecture = self.architecture(recipe)
+        if recipe.trainer == "kernel":
+            return Process(
+                architecture, self.data, recipe.smooth, self.budget.kernel_rows, self.stream.child(recipe.key)
+            )
+        return Ridge(architecture, self.data) if self._is_solved(recipe) else architecture
+
     def _trainer(self, recipe: Recipe, shape: Shape, rows: int) -> Trainer:
         """As many epochs as the recipe's share of the budget pays for."""
+        if self._is_solved(recipe):
+            return LevenbergMarquardt()
         if recipe.trainer == "linear":
             trainer = linear_trainer(shape, rows)
+            cost = self.budget.folds * trainer.epochs * build_trainer(trainer).epoch_work(shape, rows)
+            if cost > self.budget.recipe and rows >= FEW_ROWS and (recipe.bins or recipe.prior != "shared"):
+                return Adam(epochs=max(10, 30_000 // rows), weight_decay=1.0)
             tunable = trainer.kind == "lm" and shape.sizes[0] <= MOST_OWN_PRIORS
             return trainer.model_copy(update={"prior": recipe.prior} if tunable else {})
-        steps, most = 1, LM_EPOCHS[1]
+        most = LM_EPOCHS[1]
         trainer = LevenbergMarquardt.model_validate({"prior": recipe.prior})
         if recipe.trainer == "adam":
             batch = 128 if rows < 3000 else 256 if rows < 30_000 else 512
-            steps = -(-rows // batch)
-            most = max(300, round(recipe.length * MOST_ADAM_STEPS / steps))
+            most = max(300, round(recipe.length * MOST_ADAM_STEPS / -(-rows // batch)))
             trainer = Adam(
                 rate=recipe.rate, batch_size=batch, weight_decay=recipe.weight_decay, dropout=recipe.dropout
             )
         epoch = (
-            self.budget.folds * build_trainer(trainer).epoch_work(shape, rows)
-            + steps * STEP_OVERHEAD[trainer.kind]
+            self.budget.folds * build_trainer(trainer).epoch_work(shape, rows) + EPOCH_OVERHEAD[trainer.kind]
         )
         epochs = min(max(round(recipe.length * self.budget.recipe / epoch), 1), most)
         return trainer.model_copy(update={"epochs": self.method.trainer.epochs or epochs})
@@ -95,20 +117,22 @@ class Trials:
             # Networks whose bins have different edges err differently, which a blend gains from.
             phase=self.stream.child(recipe.key).generator().random(),
             logarithms=recipe.logarithms,
-            change=recipe.change,
             bounded=bool(recipe.hidden) and not self.method.single_network,
+            loudness=1 if recipe.trainer == "kernel" else 2,
         )
+        if recipe.trainer == "quadratic":
+            inputs = quadratic_encoding(data)
         output = "softmax" if data.classifies else "linear"
         hidden, rows = recipe.hidden, len(data) - len(self.folds[0])
         while True:
-            shape = Shape((len(inputs.source), *hidden, data.targets.shape[1]), recipe.activation, output)
+            shape = Shape((inputs.width, *hidden, data.targets.shape[1]), recipe.activation, output)
             trainer = self._trainer(recipe, shape, rows)
             # A network too large for Levenberg-Marquardt to finish within the budget is narrowed.
             starved = recipe.trainer == "lm" and trainer.epochs < LM_EPOCHS[0]
             if not starved or max(hidden) <= 2 or self.method.network.hidden or self.method.trainer.epochs:
                 return Architecture(
                     inputs,
-                    target_scale(data, cofactor=recipe.target_cofactor, change=recipe.change),
+                    target_scale(data, cofactor=recipe.target_cofactor),
                     shape,
                     trainer,
                 )
@@ -136,15 +160,48 @@ class Trials:
         in_time: Callable[[], bool],
     ) -> tuple[Candidate | None, float]:
         """The candidate, unless it failed, and the work spent. Later folds run only if `promising`."""
-        architecture = self.architecture(recipe)
-        if not self.affordable(recipe, architecture):
+        learner = self.learner(recipe)
+
+        def predicted(weights: Floats) -> Floats:
+            pairs = zip(weights, self.folds, strict=False)
+            return np.concatenate(
+                [blend([learner.member(own)], self.data.features[fold]) for own, fold in pairs]
+            )
+
+        weights: Floats | None = None
+        if not isinstance(learner, Architecture):
+            weights, work = learner.solve(self.folds)
+        elif self.affordable(recipe, learner):
+            weights, work = self._train(
+                learner, stream, promising and (lambda first: promising(predicted(first))), in_time
+            )
+        else:
             return None, 0.0
+        if (
+            weights is None
+            or not np.isfinite(weights).all()
+            or not (np.abs(joined := predicted(weights)) < 1e150).all()
+        ):
+            return None, work
+        return Candidate(recipe, weights, promising is not None, joined), work
+
+    def _train(
+        self,
+        architecture: Architecture,
+        stream: Stream,
+        promising: Callable[[Floats], bool] | None,
+        in_time: Callable[[], bool],
+    ) -> tuple[Floats | None, float]:
         samples, rows = architecture.samples(self.data), self.data.splitter.complements(self.folds)
         starts, count = self.starts(architecture, len(self.folds), stream), len(self.folds)
-        first = count if promising is None else min(count, 1 if len(self.folds[0]) >= 250 else 2)
-        weights, predictions, work = list[Floats](), list[Floats](), 0.0
+        first = (
+            count
+            if promising is None
+            else min(count, -(-RACED_ROWS // len(self.folds[0])), -(-2 * count // 5))
+        )
+        weights, work = list[Floats](), 0.0
         for members in filter(lambda run: run.start < run.stop, (slice(0, first), slice(first, count))):
-            if members.start and promising and not promising(np.concatenate(predictions)):
+            if members.start and promising and not promising(weights[0]):
                 break
             training = architecture.training(
                 replace(samples, rows=rows[members]), stream.child(members.start)
@@ -152,18 +209,8 @@ class Trials:
             for state in loop.epochs(training, starts[members], None, loop.STRETCH_WORK):  # noqa: B007
                 if not in_time():
                     return None, work
-            steps = -(
-                -training.samples.count // getattr(architecture.trainer, "batch_size", training.samples.count)
-            )
-            work += spent(training, state) + state.epoch * steps * STEP_OVERHEAD[architecture.trainer.kind]
+            work += spent(training, state) + state.epoch * EPOCH_OVERHEAD[architecture.trainer.kind]
             if not np.isfinite(state.final_scores).all():
                 return None, work
-            for own, fold in zip(state.best_weights, self.folds[members], strict=True):
-                weights.append(own)
-                predictions.append(blend([architecture.member(own)], self.data.features[fold]))
-        joined = np.concatenate(predictions)
-        return (
-            Candidate(recipe, np.array(weights), promising is not None, joined)
-            if (np.abs(joined) < 1e150).all()
-            else None
-        ), work
+            weights.append(state.best_weights)
+        return np.concatenate(weights), work

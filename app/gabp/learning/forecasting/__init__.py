@@ -1,0 +1,1 @@
+"""Forecasting: seasons, the part that level and trend explain, backtests and bands."""
