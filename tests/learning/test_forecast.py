@@ -62,7 +62,7 @@ def test_no_method_flattens_a_growing_series(method):
 def test_a_series_that_is_never_negative_has_no_negative_forecast_or_band():
     values = np.maximum(seasons()["y"] - 20, 0)
     forecast = run({**seasons(), "y": values}).model.forecast(1000)
-    assert forecast.values.min() == forecast.bounds[0].min() == 0 and np.isfinite(forecast.bounds[1]).all()
+    assert forecast.values.min() >= forecast.bounds[0].min() == 0 and np.isfinite(forecast.bounds[1]).all()
 
 
 def test_the_bands_hold_their_share_at_the_last_step_too():

@@ -98,8 +98,8 @@ def bumps(rng, inputs, smooth):
     plain = group(rng, inputs, 1, (), share=0.5)
     expansion = Radial(smooth=smooth, stretch=rng.random(3) / 4, centres=rng.normal(size=(5, 3)))
     encoding = Encoding(**{**dict(plain.encoding), "expansion": expansion})
-    return Networks(
-        **{**dict(plain), "encoding": encoding, "sizes": (8, 1), "weights": rng.normal(size=(1, 9))}
+    return plain.model_validate(
+        {**plain.model_dump(), "encoding": encoding, "sizes": (8, 1), "weights": rng.normal(size=(1, 9))}
     )
 
 

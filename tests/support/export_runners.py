@@ -25,9 +25,8 @@ else:
     answer = {"values": m.predict(**call)}
 if hasattr(m, "predict_interval"):
     answer["bounds"] = m.np.array(m.predict_interval(**call))
-elif hasattr(m, "BELOW"):
-    steps = answer["values"].reshape(-1, len(m.TARGETS))[: len(m.BELOW)]
-    answer["bounds"] = m.np.array([steps - m.BELOW[: len(steps)], steps + m.ABOVE[: len(steps)]])
+elif "horizon" in call:
+    answer["bounds"] = m.np.array(m.forecast_interval(**call))
 print(json.dumps({name: array.tolist() for name, array in answer.items()}))
 """
 

@@ -81,6 +81,8 @@ def as_table(rows: Rows, inputs: Sequence[Input], extras: Sequence[str] = ()) ->
         }
         cells |= {extra: row[found] for extra in extras if (found := match_name(extra, row))}
         kept.append(cells)
+    if kept and not any(kept):
+        return Table(())
     table = table_from_rows(kept, expected={one.name: one.type for one in inputs})
     for one in inputs:
         # In a file a stray word is a gap and a note. In a request it is a mistake.

@@ -50,6 +50,10 @@ def found_periods(values: Floats) -> tuple[float, ...]:
     changes = changes.clip(*np.quantile(changes, [0.01, 0.99]))
     if not (first := _strongest(changes, range(2, longest + 1), 1)):
         return ()
+    # A week of hours holds its days, which may change apart from it.
+    for inner in (one for one in USUAL if one > 4 and 4 * one <= first and first % one == 0):
+        if _phase_means(changes, inner).var() > _phase_means(changes, first).var() / 2:
+            return inner, first
     second = _strongest(changes - _phase_means(changes, first), range(2 * first, longest + 1, first), first)
     return (first, second) if second else (first,)
 
