@@ -1,5 +1,6 @@
 """Writes the simulated tables of the fuel and milling examples into app/gabp/examples."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -45,24 +46,24 @@ def fuel():
 
 
 def milling():
-    """An L16 orthogonal design of five factors at four levels, for a two-flute ball-end cutter of 10 mm."""
-    rng, radius_mm = np.random.default_rng(0), 5.0
-    first, second = np.divmod(np.arange(16), 4)
-    # In the field of four elements, sums are XORs, and these are the products with 2 and with 3.
-    twice, thrice = np.array([0, 2, 3, 1]), np.array([0, 3, 1, 2])
-    speed = np.array([6000, 8000, 10000, 12000])[first]
-    feed = np.array([1000, 1500, 2000, 2500])[second]
-    depth = np.array([0.1, 0.2, 0.3, 0.4])[first ^ second]
-    stepover = np.array([0.1, 0.2, 0.3, 0.4])[twice[first] ^ second]
-    tilt = np.array([0, 10, 20, 30])[thrice[first] ^ second]
+    """A face-centred central composite design of five factors, for a two-flute ball-end cutter of 10 mm."""
+    rng, radius_mm, corners = np.random.default_rng(0), 5.0, np.array([*product((-1, 1), repeat=4)])
+    coded = np.vstack(
+        [np.column_stack([corners, corners.prod(axis=1)]), np.eye(5), -np.eye(5), np.zeros((4, 5))]
+    )
+    speed, feed, depth, stepover, tilt = (
+        [9000, 1750, 0.25, 0.25, 15] + rng.permutation(coded) * [3000, 750, 0.15, 0.15, 15]
+    ).T
     # The ball leaves scallops between its passes and between its teeth; Ra is a quarter of their height.
     scallops = 250 * (stepover**2 + (feed / speed / 2) ** 2) / (8 * radius_mm)
     # An invented term: deep, slow cuts tear the surface, and so does the tip of an upright cutter.
     tearing = 0.6 * depth**0.3 * (speed / 8000) ** -0.5 * (1 + 0.6 * np.exp(-tilt / 10))
-    roughness = (scallops + tearing) * rng.normal(1, 0.03, 16)
-    rows = zip(range(1, 17), speed, feed, depth, stepover, tilt, roughness, strict=True)
-    header = "run,spindle_rpm,feed_mm_min,depth_mm,stepover_mm,tilt_deg,ra_um"
-    return [header, *("{},{},{},{},{},{},{:.3f}".format(*row) for row in rows)]
+    roughness = (scallops + tearing) * rng.normal(1, 0.03, 30)
+    # The time to finish 100 square centimetres, with an invented allowance for turning between passes.
+    minutes = 10_000 / (feed * stepover) * (1 + feed / 10_000) * rng.normal(1, 0.02, 30)
+    rows = zip(range(1, 31), speed, feed, depth, stepover, tilt, minutes, roughness, strict=True)
+    header = "run,spindle_rpm,feed_mm_min,depth_mm,stepover_mm,tilt_deg,time_min,ra_um"
+    return [header, *("{},{:g},{:g},{:g},{:g},{:g},{:.1f},{:.3f}".format(*row) for row in rows)]
 
 
 TABLES = {"fuel-simulated.csv": fuel, "milling-simulated.csv": milling}

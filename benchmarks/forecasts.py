@@ -25,13 +25,13 @@ EACH = 60  # series of each competition and frequency
 HOUR, DAY = np.timedelta64(60, "m"), np.timedelta64(1, "D")
 # Package, table, column, step, seasons, horizon, and the most values used.
 LONG = [
-    ("tsibbledata", "vic_elec", "Demand", HOUR / 2, (48, 336), 48, 6000),
-    ("tsibbledata", "vic_elec", "Temperature", HOUR / 2, (48,), 48, 6000),
-    ("ISLR2", "Bikeshare", "bikers", HOUR, (24, 168), 24, 4000),
+    ("fpp2", "elecdemand", "Demand", HOUR / 2, (48, 336), 48, 6000),
+    ("fpp2", "elecdemand", "Temperature", HOUR / 2, (48,), 48, 6000),
+    ("forecast", "taylor", "x", HOUR / 2, (48, 336), 48, 4032),
     ("nycflights13", "weather", "temp", HOUR, (24,), 24, 4000),
     ("mosaicData", "Births", "births", DAY, (7, 365), 14, 3000),
     ("modeldata", "Chicago", "ridership", DAY, (7, 365), 14, 3000),
-    ("gamair", "chicago", "death", DAY, (7, 365), 14, 3000),
+    ("quantreg", "MelTemp", "value", DAY, (365,), 14, 3000),
     ("fpp2", "hyndsight", "value", DAY, (7,), 14, 365),
 ]
 # Package, table, target, inputs, step, season, horizon.

@@ -32,7 +32,7 @@ TIMES = [
     ("plm", "Grunfeld", "inv", "year", ["value", "capital"]),
     ("plm", "Gasoline", "lgaspcar", "year", ["country", "lincomep", "lrpmg", "lcarpcap"]),
     ("mosaicData", "Births78", "births", "date", []),
-    ("gamair", "chicago", "death", "time", ["tmpd", "o3median"]),
+    ("plm", "Produc", "gsp", "year", ["pcap", "pc", "emp", "unemp"]),
     ("AER", "Fatalities", "fatal", "year", ["pop", "beertax", "unemp", "income"]),
 ]
 # Package, table, target and inputs.

@@ -93,9 +93,13 @@ def test_a_forecast_follows_its_series_on_a_time_axis():
     assert all(row["lower"] < row["forecast"] < row["upper"] for row in rows[-5:])
 
 
-def test_a_forecast_with_other_inputs_is_drawn():
-    job = results(seasons() | {"heat": curve()["a"]}, task="forecast", inputs=["heat"])
-    assert np.isfinite(numbers(job, "forecast")["forecast"]).sum() == 1
+def test_a_forecast_with_other_inputs_is_drawn_as_far_as_they_are_given():
+    columns = seasons() | {"heat": curve()["a"]}
+    columns["y"][-2:] = np.nan
+    assert (
+        np.isfinite(numbers(results(columns, task="forecast", inputs=["heat"]), "forecast")["forecast"]).sum()
+        == 2
+    )
 
 
 def test_each_of_several_targets_has_its_figures():

@@ -44,7 +44,7 @@ def workbook_equations(model):
 def test_the_equations_give_the_models_numbers(name, read):
     model = MODELS[name]
     if model.series:
-        features, expected = model.series.history[::-1].T, model.forecast(1).values
+        features, expected = model.series.ends[0].history[::-1].T, model.forecast(1).values
     else:
         rows = sample_rows(model.inputs)
         features, expected = (

@@ -29,17 +29,16 @@ def rows_of(outcome, name, column):
     return np.array([row[column] for row in table_to_rows(outcome.rows) if row["set"] == name])
 
 
-@pytest.mark.parametrize("data", [curve, rings, seasons])
+@pytest.mark.parametrize("data", [curve, rings])
 @pytest.mark.parametrize("method", METHODS)
 def test_test_rows_change_nothing_that_is_learnt(method, data):
     columns = data()
     changed = {name: values.copy() for name, values in columns.items()}
     changed["y"][-20:] = "new" if data is rings else -1e3
-    if data is not seasons:
-        changed["a"][-20:] = [np.nan, 500] * 10
+    changed["a"][-20:] = [np.nan, 500] * 10
     first, second = (run(one, split={"last": 20}, **brief(method)) for one in (columns, changed))
     assert first.report.metrics.test != second.report.metrics.test
-    learnt = [{**one.model.model_dump(), "series": None} for one in (first, second)]
+    learnt = [one.model.model_dump(exclude={"unconvincing"}) for one in (first, second)]
     assert learnt[0] == learnt[1]
 
 

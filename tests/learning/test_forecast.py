@@ -149,9 +149,15 @@ def test_the_order_of_the_rows_does_not_matter(outcome):
     assert outcome.model.forecast(history=newest_first).answer() == outcome.model.forecast().answer()
 
 
-def test_a_short_history_is_refused(outcome):
-    with pytest.raises(InvalidInputError, match="last 144 steps"):
-        outcome.model.forecast(1, [20.0] * 143)
+def test_a_short_history_goes_on_from_the_training_series_or_is_repeated_or_refused(outcome):
+    later = seasons(242)
+    newest = {name: values[-2:] for name, values in later.items()}
+    assert outcome.model.forecast(3, newest).answer() == outcome.model.forecast(3, later).answer()
+    short = outcome.model.forecast(3, later["y"][-30:])
+    np.testing.assert_allclose(short.values[:, 0], seasons(245, noise=0)["y"][-3:], atol=0.4)
+    assert "its start was repeated" in short.warnings[0]
+    with pytest.raises(InvalidInputError, match="last 12 steps"):
+        outcome.model.forecast(1, [20.0] * 11)
 
 
 def days(first, count, step=1):

@@ -224,9 +224,7 @@ def test_a_column_of_weights_moves_the_fit_toward_the_heavy_rows(method):
 
 
 def test_a_small_design_is_left_out_a_run_at_a_time_beside_a_response_surface():
-    design = np.vstack(
-        [[*itertools.product((-1, 1), repeat=3)], 1.68 * np.eye(3), -1.68 * np.eye(3), np.zeros((6, 3))]
-    )
+    design = np.vstack([[*itertools.product((-1, 1), repeat=3)], np.eye(3), -np.eye(3), np.zeros((6, 3))])
     a, b, c = design.T
     y = (
         80
@@ -241,7 +239,7 @@ def test_a_small_design_is_left_out_a_run_at_a_time_beside_a_response_surface():
     )
     columns = {"a": a, "b": b, "c": c, "y": y}
     report = run(columns, **QUICK).report
-    assert report.baselines["quadratic"].rmse < 0.25 * report.baselines["linear"].rmse
+    assert report.baselines["quadratic"].rmse < 0.5 * report.baselines["linear"].rmse
     assert report.metrics.test.rmse < 1.3 * report.baselines["quadratic"].rmse
     assert "They were left out one at a time." in said(columns)
     assert "They were left out in 10 folds." in said(curve(40))

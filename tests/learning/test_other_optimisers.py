@@ -6,7 +6,7 @@ import numpy as np
 
 from gabp.core.search.catalogue import OPTIMISERS
 from gabp.core.search.loop import Survey
-from gabp.core.search.space import Box
+from gabp.core.search.space import Box, mean_variance
 from gabp.learning.fit import fit
 from gabp.spec.searches import WeightSearch
 from gabp.tables.records import table_from_columns
@@ -44,7 +44,7 @@ class RandomWalk:
         return state.points
 
     def survey(self, state):
-        return Survey(self.box.variance(state.points) ** 0.5)
+        return Survey(mean_variance(state.points) ** 0.5)
 
 
 def test_a_toy_optimiser_runs_a_job_and_resumes(monkeypatch):

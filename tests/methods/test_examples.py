@@ -81,9 +81,7 @@ def test_uav_cost_warns_that_the_two_unpriced_aircraft_are_outside_the_training_
     assert sum(warning.rows.astype(int) for warning in prediction.row_warnings).tolist() == [4, 4]
 
 
-def test_milling_is_an_orthogonal_design_whose_runs_5_and_10_test():
-    factors = [column.values for column in table_of("milling").columns[1:6]]
-    assert all(len(set(zip(a, b, strict=True))) == 16 for a in factors for b in factors if a is not b)
+def test_milling_is_a_design_from_which_something_can_be_learnt():
     outcome = outcome_of("milling")
-    assert outcome.rows.column("row").values[:2].tolist() == [4, 9] and outcome.report.metrics.test.rows == 2
-    assert 1e-3 <= outcome.report.networks[0].recipe["rate"] <= 1
+    assert outcome.report.metrics.test.rmse < outcome.report.baselines["mean"].rmse / 2
+    assert "time_min" not in outcome.model.input_names

@@ -74,7 +74,7 @@ def test_a_job_has_typed_results_and_a_trace(client, job):
     assert [row.generation for row in client.generations(job)] == list(range(7))
     assert [row.index for row in client.generations(job.id, after=4)] == [5, 6]
     assert len(list(client.epochs(job))) > 1
-    assert len(pd.read_csv(io.BytesIO(client.download(job, "rows")))) == 60
+    assert pd.read_csv(io.BytesIO(client.download(job, "rows")))["row"].nunique() == 60
 
 
 def test_every_form_of_rows_gets_the_models_numbers(client, job, frame, tmp_path):
@@ -110,7 +110,7 @@ def test_a_deployment_is_switched_and_rolled_back(client, job, frame):
 def test_a_series_is_forecast(client):
     wave = np.sin(np.arange(80) / 2)
     series = pd.DataFrame({"year": 1900 + np.arange(70), "level": wave[:70]})
-    job = client.fit(series, "level", method="bp", window=3, seed=1)
+    job = client.fit(series, "level", method="bp", window=3, season=1, seed=1, overrides={"decompose": False})
     ahead = client.forecast(job, 3)
     assert ahead.times == [1970, 1971, 1972]
     np.testing.assert_allclose([row["level"] for row in ahead.predictions], wave[70:73], atol=0.02)

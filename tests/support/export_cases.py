@@ -117,7 +117,14 @@ def varying_intervals(rng, inputs):
     spread = group(rng, clues, 2, (), output_activation="tanh")
     return {
         "floor": np.array([0.0, -np.inf]),
-        "region": Region(encoding=place, axes=rng.normal(size=(6, 4)) / 9, centres=rng.normal(size=(5, 4))),
+        "region": Region(
+            encoding=place,
+            axes=rng.normal(size=(6, 4)) / 9,
+            centres=rng.normal(size=(5, 4)),
+            usual=1,
+            furthest=1e300,
+            relations=np.zeros((0, 16)),
+        ),
         "intervals": Intervals(level=0.9, below=rng.random((1, 2)), above=rng.random((1, 2)), spread=spread),
     }
 

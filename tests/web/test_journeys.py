@@ -8,6 +8,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from gabp.examples import EXAMPLES
 from gabp.messages.numbers import number
 from support.browser import as_file, download, drawn_figures, press, upload, visit
 from support.server import Server
@@ -195,3 +196,23 @@ def test_signing_in_to_an_empty_server_and_out(browser, tmp_path):
         page.wait_for_url("**/sign-in")
         page.goto("/datasets")
         expect(page.locator("h1")).to_have_text("Sign in")
+
+
+def test_a_front_and_the_next_experiments(page, site):
+    dataset = site.upload(EXAMPLES["milling"].data())
+    job = site.train(dataset, target=["ra_um", "time_min"], effort="quick", seed=1, split={"last": 5})
+    page.goto(f"/models/{job['model_id']}")
+    page.get_by_label("time_min", exact=True).select_option("minimize")
+    page.get_by_label("Constraints").fill("depth_mm >= 0.2; time_min <= 40")
+    press(page, "Optimise")
+    assert drawn_figures(page) == ["front"]
+    assert page.locator("#optimize-answer tbody tr").count() > 10
+
+    page.goto(f"/datasets/{dataset}")
+    page.get_by_role("link", name="Next experiments").click()
+    page.get_by_label("time_min · Role").select_option("response")
+    page.get_by_label("Constraints").fill("time_min <= 40")
+    press(page, "Suggest")
+    expect(page.locator("#suggest-answer tbody tr")).to_have_count(4)
+    _, sheet = download(page, page.get_by_role("button", name="Download as a sheet"))
+    assert site.get(f"/v1/datasets/{site.upload(sheet)}")["rows"] == 34

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ FLAGS = {
     "fixed": "--fix",
     "bounds": "--bound",
     "goal": "--minimize, --maximize or --value",
+    "goals": "--goal",
+    "constraints": "--require",
     "test_dataset_id": "--test",
     "by": "--split-by",
 }
@@ -149,19 +152,39 @@ def _model(parser: ArgumentParser) -> None:
     )
 
 
+def _aims(parser: ArgumentParser, out: str) -> None:
+    add, pairs = parser.add_argument, partial(_assignment, str.rpartition)
+    add("--goal", dest="goals", **pairs("TARGET=AIM"), help="minimize, maximize, or a value to hit")
+    add("--require", dest="constraints", action="append", metavar="RULE", help='such as "2*a + b <= 10"')
+    add("--fix", dest="fixed", **pairs("INPUT=VALUE"), help="hold an input at a value")
+    add(
+        "--bound",
+        dest="bounds",
+        **pairs("INPUT=LOW,HIGH"),
+        help="or the categories allowed (default: the training range)",
+    )
+    add("--seed", type=int, metavar="N", help="drives the search")
+    add("--out", type=Path, metavar="FILE", help=f"{out}: .csv or .xlsx")
+
+
 def _goal(parser: ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    _aims(parser, "write the front")
+    add = parser.add_mutually_exclusive_group().add_argument
     add("--minimize", dest="goal", action="store_const", const="minimize", help="the lowest prediction")
     add("--maximize", dest="goal", action="store_const", const="maximize", help="the highest prediction")
     add("--value", type=float, help="the prediction nearest to this")
     add = parser.add_argument
-    add("--target", help="which of several targets, or which class")
-    add("--fix", dest="fixed", **_assignment(str.rpartition, "INPUT=VALUE"), help="hold an input at a value")
-    bound = _assignment(str.rpartition, "INPUT=LOW,HIGH")
-    add("--bound", dest="bounds", **bound, help="or the categories allowed (default: the training range)")
+    add("--target", action="append", help="which of several targets, or which class")
+    add(
+        "--weight",
+        dest="weights",
+        **_assignment(str.rpartition, "TARGET=N"),
+        help="how much a goal counts (default: 1)",
+    )
+    add("--extrapolate", **_SWITCH, help="also search where the training rows give no evidence")
+    add("--figures", type=Path, metavar="FOLDER", help="the front as SVG, PDF, PNG and CSV")
     add("--population", type=int, metavar="N", help="candidates in each generation")
     add("--generations", type=int, metavar="N", help="generations after the first")
-    add("--seed", type=int, metavar="N", help="drives the search")
 
 
 def build_parser() -> ArgumentParser:
@@ -215,10 +238,20 @@ def build_parser() -> ArgumentParser:
     _reading(one)
 
     one = command(
-        "using.optimize", "optimize", "MODEL --minimize ", "Find the inputs with the best prediction."
+        "designing.optimize", "optimize", "MODEL --minimize ", "Find the inputs with the best prediction."
     )
     _model(one)
     _goal(one)
+
+    one = command(
+        "designing.suggest", "suggest", "FILE --goal COLUMN=minimize ", "Suggest the next experiments."
+    )
+    _table(one)
+    _aims(one, "write the runs so far and the new ones, to fill in")
+    one.add_argument("--responses", **_SEVERAL, metavar="COLUMN", help="other columns that are measured")
+    one.add_argument("--inputs", **_SEVERAL, metavar="COLUMN", help="the settings (default: all others)")
+    one.add_argument("--count", type=int, metavar="N", help="how many (default: 4)")
+    _reading(one)
 
     one = command("using.export", "export", "MODEL --out FILE ", "Write a model for another program.")
     _model(one)

@@ -1,4 +1,4 @@
-"""`gabp predict`, `forecast`, `optimize` and `export`."""
+"""`gabp predict`, `forecast` and `export`."""
 
 import codecs
 import gc
@@ -18,7 +18,6 @@ from gabp.model import exports
 from gabp.model.file import model_from_bytes
 from gabp.model.model import Model
 from gabp.model.prediction import Prediction
-from gabp.spec.base import parse
 
 if TYPE_CHECKING:
     from gabp.tables.table import Table
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 50
 
 
-def _load(options: Namespace) -> Model:
+def load_named_model(options: Namespace) -> Model:
     if options.server:
         from gabp.client import Client
 
@@ -35,7 +34,7 @@ def _load(options: Namespace) -> Model:
     return model_from_bytes(read_file(Path(options.model)))
 
 
-def _cells(values: Mapping[str, Any], interval: Mapping[str, Any] | None) -> list[str]:
+def value_cells(values: Mapping[str, Any], interval: Mapping[str, Any] | None) -> list[str]:
     cells = []
     for name, value in values.items():
         cells.append(shortened(number(value, 6)))
@@ -58,7 +57,7 @@ def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
         lines.append(
             [
                 " ".join([*(answer.get("series") or [])[at : at + 1], exact(times[at])]),
-                *_cells(values, intervals[at]),
+                *value_cells(values, intervals[at]),
             ]
         )
         if chances:
@@ -144,7 +143,7 @@ def predict(options: Namespace) -> None:
     outputs = Outputs(options)
     if options.server:
         return _predict_on_server(options, outputs)
-    model = _load(options)
+    model = load_named_model(options)
     table = read_source(options.file, read_options(options), expected=model.column_types).table
     return _deliver_prediction(options, outputs, model.predict(table), table, list(table.notes))
 
@@ -152,32 +151,13 @@ def predict(options: Namespace) -> None:
 def forecast(options: Namespace) -> None:
     from gabp.cli.reading import read_options, read_source
 
-    outputs, model = Outputs(options), _load(options)
+    outputs, model = Outputs(options), load_named_model(options)
     history, future = (
         path and read_source(path, read_options(options), expected=model.column_types).table
         for path in (options.history, options.future)
     )
     notes = [note for table in (history, future) if table for note in table.notes]
     _deliver_prediction(options, outputs, model.forecast(options.horizon, history, future), None, notes)
-
-
-def optimize(options: Namespace) -> None:
-    from gabp.cli.reading import given_fields
-    from gabp.design.optimize import optimize as search
-    from gabp.spec.optimize import OptimizeRequest
-
-    bounds = {name: values.split(",") for name, values in options.bounds}
-    request = given_fields(options, OptimizeRequest) | {"fixed": dict(options.fixed), "bounds": bounds}
-    best = search(_load(options), parse(OptimizeRequest, request))
-    if options.json:
-        return show_json(best)
-    show_table(["Input", "Best value"], ([name, number(value, 6)] for name, value in best.inputs.items()))
-    if best.probabilities:
-        show_table(["Class", "Probability"], ([name, percent(p)] for name, p in best.probabilities.items()))
-    else:
-        lines = ([name, *_cells({name: value}, best.interval)] for name, value in best.prediction.items())
-        show_table(["Target", "Prediction", "Interval"], lines)
-    return show_notes(best.warnings)
 
 
 def export(options: Namespace) -> None:
@@ -196,7 +176,7 @@ def export(options: Namespace) -> None:
         if options.out.exists():
             raise InvalidInputError("{out} exists. To replace it, name it.", "out", out=options.out)
     outputs = Outputs(options)
-    outputs.write(options.out, exports.export(_load(options), format, options.out.stem).data)
+    outputs.write(options.out, exports.export(load_named_model(options), format, options.out.stem).data)
     if options.json:
         return show_json({"format": format, "files": outputs.names})
     return show(Message("Wrote {out}.", out=options.out))

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from gabp.client.connection import Connection
 from gabp.client.results import Comparison, Dataset, Deployment, Forecast, Job, Predictions
 from gabp.client.uploads import Data, as_rows, form, is_file
-from gabp.design.optimize import Optimum
+from gabp.design.answers import Optimum, Suggestions
 from gabp.errors import InvalidInputError, TrainingError
 from gabp.learning.progress.monitor import Epoch, Generation
 from gabp.messages.language import Language
@@ -221,8 +221,12 @@ class Client:
         return Forecast(**self._server.json("POST", f"{self._model_path(model)}/forecast", **body))
 
     def optimize(self, model: ModelReference, **request: Any) -> Optimum:
-        """`request` has goal="minimize" or "maximize", or a value to hit; and perhaps fixed and bounds."""
+        """`request` has goals={"y": "minimize"}, and perhaps constraints, fixed, bounds and weights."""
         return Optimum(**self._server.json("POST", f"{self._model_path(model)}/optimize", json=request))
+
+    def suggest(self, data: Dataset | Data, **request: Any) -> Suggestions:
+        """The next experiments. `request` has goals, and perhaps constraints, bounds, responses and count."""
+        return Suggestions(**self._server.json("POST", f"{_path(self._dataset(data))}/suggest", json=request))
 
     def export(self, model: ModelReference, format: str = "gabp") -> bytes:
         return self._server.request(

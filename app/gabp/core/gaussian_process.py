@@ -139,3 +139,41 @@ def centres_among(inputs: Floats, count: int, rng: np.random.Generator) -> Float
     others = rows[np.take_along_axis(near, rng.integers(near.shape[1], size=(count, 2)), axis=1)]
     mixed = own + np.vecmat(rng.uniform(0.05, 0.35, (count, 2)), others - own[:, None])
     return np.asarray(mixed + rng.normal(0, BLUR, mixed.shape))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The process after some rows, each with its target."""
+
+    kernel: Kernel
+    inputs: Floats
+    targets: Floats  # (rows,)
+
+    def _covariance(self, others: Floats) -> Floats:
+        return np.asarray(
+            self.kernel.curved(self.inputs, others) + self.kernel.variances[1] * self.inputs @ others.T
+        )
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        covariance = self._covariance(self.inputs) + self.kernel.variances[2] * np.eye(len(self.inputs))
+        return np.asarray(lapack.dtrtri(lapack.dpotrf(covariance, lower=1)[0], lower=1)[0])
+
+    @property
+    def log_evidence(self) -> float:
+        """Up to a constant (2.30)."""
+        return float(
+            np.log(self._whitening.diagonal()).sum() - np.square(self._whitening @ self.targets).sum() / 2
+        )
+
+    def __call__(self, others: Floats) -> tuple[Floats, Floats]:
+        """The mean, and the standard deviation without the noise (2.25, 2.26)."""
+        whitened, (signal, slope, _) = self._whitening @ self._covariance(others), self.kernel.variances
+        variances = signal + slope * np.vecdot(others, others) - np.square(whitened).sum(axis=0)
+        return (self._whitening @ self.targets) @ whitened, np.sqrt(np.maximum(variances, 1e-12))
+
+    def believing(self, others: Floats) -> "Posterior":
+        """As if these had been measured and had come out as expected (Ginsbourger et al., 2010)."""
+        return Posterior(
+            self.kernel, np.vstack([self.inputs, others]), np.append(self.targets, self(others)[0])
+        )

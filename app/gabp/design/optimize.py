@@ -1,131 +1,46 @@
 """Finds the inputs that minimise, maximise or hit a model's prediction."""
 
-from collections import deque
-from collections.abc import Mapping, Sequence
-from math import ceil, floor, isfinite
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from gabp.core.arrays import Floats
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
-from gabp.core.search.catalogue import build_search
-from gabp.core.search.loop import Search
-from gabp.core.search.space import Box, Dimension
-from gabp.errors import InvalidInputError, TooLargeError, unknown
-from gabp.messages.fields import Text
+from gabp.core.search.pareto import topsis
+from gabp.core.search.space import Dimension
+from gabp.design.answers import Optimum, Setting
+from gabp.design.space import EVIDENCE, NEAR_ENOUGH, Space, by_name, goal_losses
+from gabp.errors import InvalidInputError, TooLargeError
 from gabp.messages.message import Message, named
-from gabp.messages.terms import ONE_VALUE
-from gabp.model.binding import raw_values, warnings_for
-from gabp.model.content import raw_label
 from gabp.model.ensemble import prediction_work
-from gabp.model.inputs import UNSEEN, Input
+from gabp.model.inputs import Input
 from gabp.model.model import Model
 from gabp.model.predict import predict_raw
-from gabp.spec.optimize import OptimizeRequest
-from gabp.spec.searches import GeneticSpec
-from gabp.tables.table import match_name, number_label
+from gabp.spec.optimize import Goal, OptimizeRequest
 
 MOST_WORK = 2e11  # multiply-adds: some tens of seconds
-NEAR_ENOUGH = 1e-3  # of the spread of the predictions that the search saw
-SMALL_EXCESS = 0.05  # of the target's range: a true optimum is a little better than the best training row
+MOST_SHOWN = 50  # points of a front
+SMALL_EXCESS = 0.08  # of the target's range: a true optimum is a little better than the best training row
 
 
-class Optimum(BaseModel):
-    inputs: dict[str, int | float | str] = Field(
-        description="The best inputs found, the fixed ones included."
-    )
-    target: str = Field(description="The target, or the class, that was optimised.")
-    value: float = Field(description="Its prediction, or its probability, at these inputs.")
-    prediction: dict[str, int | float | str] = Field(description="Every target at these inputs.")
-    interval: dict[str, dict[str, float]] | None = Field(description="Each target's interval.")
-    interval_note: Text | None
-    probabilities: dict[str, float] | None
-    evaluations: int = Field(description="Candidates tried.")
-    warnings: list[Text]
-
-
-def _by_input(model: Model, given: Mapping[str, Any], field: str) -> dict[str, Any]:
-    named = {}
-    for name, value in given.items():
-        if (found := match_name(name, model.input_names)) is None:
-            raise unknown("input", name, model.input_names, field)
-        named[found] = value
-    return named
-
-
-def _raw(one: Input, value: float | str, field: str) -> float:
-    if one.type == "text":
-        label = value if isinstance(value, str) else number_label(float(value))
-        if (position := one.position(label)) == UNSEEN:
-            raise unknown(Message("category of {name!r}:", name=one.name), label, one.categories, field)
-        return position
-    raw = float(raw_values([one], [{one.name: value}])[0, 0])
-    if not isfinite(raw):
-        raise InvalidInputError(
-            "{name!r} needs {wanted}, not {value!r}.",
-            field,
-            name=one.name,
-            wanted=ONE_VALUE[one.type],
-            value=str(value)[:50],
-        )
-    return raw
-
-
-def _range(one: Input, fixed: float | str | None, bounds: Sequence[float | str] | None) -> Dimension:
-    if fixed is not None:
-        if bounds:
-            raise InvalidInputError(
-                "{name!r} is both fixed and bounded. Choose one.", "bounds", name=one.name
-            )
-        value = _raw(one, fixed, "fixed")
-        return Dimension(value, value)
-    if not bounds:
-        return Dimension(one.low, one.high, whole=one.whole or one.type == "text")
-    values = [_raw(one, bound, "bounds") for bound in bounds]
-    if one.type == "text":
-        return Dimension.among(*values)
-    if len(values) != 2 or values[0] > values[1]:
-        raise InvalidInputError(
-            "The bounds of {name!r} must be its lowest and its highest value.", "bounds", name=one.name
-        )
-    # A bound with a fraction shows that the input is not a count, whatever the training rows suggest.
-    whole = one.whole and ceil(values[0]) == values[0] and floor(values[1]) == values[1]
-    return Dimension(values[0], values[1], whole=whole)
-
-
-def _output(model: Model, name: str | None) -> tuple[str, int]:
+def _goals(model: Model, request: OptimizeRequest) -> dict[str, Goal]:
     names, what = model.classes or model.targets, Message("class") if model.classes else Message("target")
-    if name is None and len(names) > 1:
+    if request.goals:
+        return by_name(names, request.goals, what, "goals")
+    if request.target is None and len(names) > 1:
         raise InvalidInputError(
             "Say which {what} to optimise, by setting target to one of {names}.",
             "target",
             what=what,
             names=named(names),
         )
-    if (found := names[0] if name is None else match_name(name, names)) is None:
-        raise unknown(what, name or "", names, "target")
-    return found, names.index(found)
-
-
-def _search(request: OptimizeRequest, genes: int) -> Search:
-    """Normal steps are clipped, so they reach a bound exactly; the shrinking ones polish the result."""
-    steps = [{"kind": "normal", "sigma": sigma} for sigma in (0.1, 0.01)]
-    settings = request.model_dump(include={"population", "generations"}) | {
-        "elites": 2,
-        "shaping": {"kind": "rank"},
-        "crossover": ["arithmetic", "uniform"],
-        "mutation": ["uniform", *steps, "non_uniform"],
-        "mutation_unit": "gene",
-        "rates": {"kind": "fixed", "mutation": min(0.5, 1 / genes)},
-    }
-    return build_search(Box(genes), GeneticSpec.model_validate(settings).model_dump())
-
-
-def _label(one: Input, value: float) -> Any:
-    return int(value) if one.type == "number" and one.whole and value.is_integer() else raw_label(one, value)
+    return by_name(
+        names,
+        {request.target or names[0]: request.goal if request.value is None else request.value},
+        what,
+        "target",
+    )
 
 
 def _corner_warnings(ranges: Sequence[Dimension], inputs: Sequence[Input], raw: Floats) -> list[str]:
@@ -164,56 +79,99 @@ def _range_warnings(model: Model, output: int, value: float) -> list[str]:
     ]
 
 
+def _believed(model: Model, values: Floats, remoteness: Floats) -> Floats:
+    """Past what training saw, more is no better: of such predictions, that nearest to the rows wins."""
+    if model.target_range is None:
+        return values
+    low, high = model.target_range
+    held = values.clip(low - 0.9 * SMALL_EXCESS * (high - low), high + 0.9 * SMALL_EXCESS * (high - low))
+    return np.asarray(held - (values - held) * NEAR_ENOUGH * (1 + remoteness))
+
+
+def _doubts(model: Model, goals: Collection[str]) -> list[str]:
+    doubts: list[str] = []
+    if weak := [name for name in model.unconvincing if name in goals or model.classes]:
+        doubts.append(
+            Message(
+                "The model did not beat its baselines on {names}, so these settings may be no better than "
+                "others.",
+                names=named(weak),
+            )
+        )
+    if model.region is None and any(one.type != "text" for one in model.inputs):
+        doubts.append(
+            Message(
+                "This model does not know where its training rows lie, so only each input's range limits "
+                "the search. Train it again."
+            )
+        )
+    return doubts
+
+
 def optimize(model: Model, request: OptimizeRequest) -> Optimum:
     if model.series:
         raise InvalidInputError("This model forecasts a series, so it has no inputs to choose.")
     if prediction_work(model.members, request.population * request.generations) > MOST_WORK:
         raise TooLargeError("This search is too long for so large a model. Lower generations or population.")
-    name, output = _output(model, request.target)
-    fixed, bounds = _by_input(model, request.fixed, "fixed"), _by_input(model, request.bounds, "bounds")
-    ranges = [_range(one, fixed.get(one.name), bounds.get(one.name)) for one in model.inputs]
-    free = [position for position, span in enumerate(ranges) if span.low < span.high]
-    if not free:
-        raise InvalidInputError("Every input is held at one value. Free at least one.", "fixed")
-    spreads = []
+    names, goals, region = (
+        model.classes or model.targets,
+        _goals(model, request),
+        None if request.extrapolate else model.region,
+    )
+    weights, aimed = (
+        by_name([*goals], request.weights, Message("goal"), "weights"),
+        [*map(names.index, goals)],
+    )
+    space = Space(model.inputs, names, request, region.relations if region else None)
 
-    def decode(genes: Floats) -> Floats:
-        every = np.zeros((len(genes), len(ranges)))
-        every[:, free] = genes
-        return np.column_stack([span.values(own) for span, own in zip(ranges, every.T, strict=True)])
-
-    def loss(genes: Floats) -> Floats:
-        values = model.outputs(model.features(decode(genes)))[:, output]
-        spreads.append(np.ptp(values))
-        if request.value is not None:
-            return np.asarray(np.abs(values - request.value))
-        return values if request.goal == "minimize" else -values
+    def rate(raw: Floats) -> tuple[Floats, dict[str, Floats]]:
+        values = model.outputs(features := model.features(raw))
+        violations = space.violations(raw, values, scales)
+        if region:
+            low, high = model.ranges
+            outside = (np.maximum(np.maximum(low - raw, raw - high), 0) / np.maximum(high - low, 1e-150)).sum(
+                axis=1
+            )
+            remoteness = region.remoteness(features) / region.usual
+            violations[EVIDENCE] = violations.get(EVIDENCE, 0) + outside + np.maximum(remoteness[:, 0] - 1, 0)
+            values = _believed(model, values, remoteness)
+        return goal_losses(values[:, aimed], [*goals.values()]), violations
 
     with running(threads=1):
-        state = deque(_search(request, len(free)).run(loss, Stream(request.seed)), maxlen=1)[0]
-        raw = decode(state.best_point[None])
-    best = predict_raw(model, raw)
-    value = float(best.values[0, output])
-    warnings: list[str] = [
-        Message("{warning}.", warning=warning.message) for warning in warnings_for(model, raw)
+        scales = space.scales(sampled := model.outputs(model.features(space.sample)))
+        raw, losses = space.search(rate, request.population, request.generations, Stream(request.seed))
+    chosen = topsis(losses, np.array([weights.get(name, 1.0) for name in goals]))
+    shown = np.union1d(np.linspace(0, len(raw) - 1, MOST_SHOWN).round().astype(np.intp), [chosen])
+    found, best = predict_raw(model, raw[shown]), predict_raw(model, raw[[chosen]])
+    intervals = found.intervals or [None] * len(shown)
+    front = [
+        Setting(inputs=space.labelled(own), prediction=values, interval=interval)
+        for own, values, interval in zip(raw[shown], found.predictions, intervals, strict=True)
     ]
-    warnings += _corner_warnings(ranges, model.inputs, raw[0]) + _range_warnings(model, output, value)
-    if request.value is not None and state.best_loss > NEAR_ENOUGH * max(spreads):
-        warnings.append(
-            Message(
-                "No inputs within the bounds reach {value:.6g}; {nearest:.6g} is the nearest.",
-                value=request.value,
-                nearest=value,
+
+    warnings = [
+        *_doubts(model, goals),
+        *(Message("{warning}.", warning=one.message) for one in best.row_warnings),
+    ]
+    warnings += [] if region else _corner_warnings(space.ranges, model.inputs, raw[chosen])
+    for output, goal, least in zip(aimed, goals.values(), losses.min(axis=0), strict=True):
+        warnings += _range_warnings(model, output, value := float(best.values[0, output]))
+        if not isinstance(goal, str) and least > NEAR_ENOUGH * np.ptp(sampled[:, output]):
+            warnings.append(
+                Message(
+                    "No inputs within the bounds reach {value:.6g}; {nearest:.6g} is the nearest.",
+                    value=goal,
+                    nearest=value,
+                )
             )
-        )
     return Optimum(
-        inputs={one.name: _label(one, own) for one, own in zip(model.inputs, raw[0].tolist(), strict=True)},
-        target=name,
-        value=value,
-        prediction=best.predictions[0],
-        interval=best.intervals[0] if best.intervals else None,
+        **dict(front[shown.searchsorted(chosen)]),
+        goals=goals,
+        target=names[aimed[0]],
+        value=best.values[0, aimed[0]],
         interval_note=model.interval_note,
         probabilities=best.probabilities[0] if best.probabilities else None,
-        evaluations=state.evaluations,
+        front=front,
+        evaluations=request.population * (request.generations + 1),
         warnings=warnings,
     )

@@ -76,6 +76,19 @@ _EXAMPLES = (
         },
     ),
     Example(
+        name="monthly-rainfall",
+        title=Message("Monthly rainfall in south-west England"),
+        description=Message(
+            "A forecast twelve months ahead, from the series' seasons and its own past, 1932 to 1961."
+        ),
+        credit=Message(
+            "Data: the daily record of Coles (2001), as rain in the R package texmex, summed by month "
+            "on the assumption that it starts on 1 January 1914."
+        ),
+        filename="monthly-rainfall.csv",
+        job={"target": "rain_mm", "method": "auto", "horizon": 12, "seed": 1},
+    ),
+    Example(
         name="gearbox",
         title=Message("Gearbox faults"),
         description=Message(
@@ -106,8 +119,8 @@ _EXAMPLES = (
         name="milling",
         title=Message("Roughness in high-speed milling (simulated)"),
         description=Message(
-            "Surface roughness from five cutting settings, in a design of 16 runs. Runs 5 and 10 "
-            "test, and a GA chooses the learning rate."
+            "Surface roughness from five cutting settings, in a design of 30 runs that also measures the "
+            "machining time. A GA chooses the learning rate."
         ),
         credit=Message(
             "Simulated: the scallops of a ball-end cutter, an invented tearing term and noise. The case "
@@ -117,9 +130,10 @@ _EXAMPLES = (
         job={
             "target": "ra_um",
             "method": "rate-ga-bp",
-            "split": {"test_rows": [4, 9]},
+            "inputs": ["spindle_rpm", "feed_mm_min", "depth_mm", "stepover_mm", "tilt_deg"],
+            "split": {"last": 6},
             "seed": 1,
-            # The paper gives no size. Two units have 15 weights, for 14 training rows.
+            # The paper gives no size. Two units have 15 weights, for 24 training rows.
             "overrides": {"network": {"hidden": [2]}},
         },
     ),

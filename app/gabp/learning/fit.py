@@ -12,6 +12,7 @@ from gabp.learning.data.features import classes_in
 from gabp.learning.data.partition import Fold, Partition, groups_by, partition_rows
 from gabp.learning.data.suspects import suspects
 from gabp.learning.evaluation.calibration import calibrate, needed_widening
+from gabp.learning.evaluation.findings import unconvincing
 from gabp.learning.evaluation.importance import Judged, permutation_importance
 from gabp.learning.evaluation.report import JobMetrics, Measurement, Report, Suspect, error_of
 from gabp.learning.evaluation.results import Outputs, Scored, merged, results_table
@@ -53,16 +54,15 @@ class _Tested:
         )
 
     def judged(self) -> list[Judged]:
-        """A fold with too few rows to shuffle borrows values from the others."""
-        parts = zip(self.fits, self.folds, strict=True)
-        return [
-            Judged(
-                one.trained.members,
-                data := one.data(fold.test),
-                (data if len(data) >= MIN_IMPORTANCE_ROWS else one.data(self.scored.rows)).features,
-            )
-            for one, fold in parts
-        ]
+        """A fold with too few rows to shuffle borrows values from the others, but for a new unit's name."""
+        found = []
+        for one, fold in zip(self.fits, self.folds, strict=True):
+            data = one.data(fold.test)
+            donors = (data if len(data) >= MIN_IMPORTANCE_ROWS else one.data(self.scored.rows)).features
+            names = (np.array(one.model.input_names) == one.spec.group)[data.owners] & (self.by == "group")
+            own = np.resize(data.features, donors.shape)
+            found.append(Judged(one.trained.members, data, np.where(names, own, donors)))
+        return found
 
 
 def _outputs(partition: Partition, spec: JobSpec) -> Outputs:
@@ -196,7 +196,8 @@ def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) 
         work=job.journal.work,
         notes=[*notes, *_suspect_note(spec, found), *final.trained.notes],
     )
-    return Outcome(final.model, report, results_table(partition, spec, train, test, outputs, suspect))
+    model = final.model.model_copy(update={"unconvincing": unconvincing(spec, report)})
+    return Outcome(model, report, results_table(partition, spec, train, test, outputs, suspect))
 
 
 def fit(

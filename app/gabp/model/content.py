@@ -70,6 +70,7 @@ class ModelContent(Part):
     members: tuple[Member, ...]
     floor: Array | None = None  # (targets,): 0 for one that cannot be negative, else -inf
     region: Region | None = None
+    unconvincing: tuple[str, ...] = ()  # the targets on which it did not beat its baselines
     intervals: Intervals | None = None  # a forecaster with tracks has its widths in those
     interval_note: Text | None = None
     target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
@@ -96,7 +97,14 @@ class ModelContent(Part):
             )
             require(classifies == (member.target_scale is None), "a target scale does not fit the task")
             require(member.reads_within(self.width), "a network reads an unknown feature")
-        require(not self.region or self.region.encoding.reads_within(self.width), "the region does not fit")
+        require(
+            not self.region
+            or (
+                self.region.encoding.reads_within(self.width)
+                and self.region.relations.shape[1:] == (self.width + 1,)
+            ),
+            "the region does not fit",
+        )
         require(self.floor is None or self.floor.shape == (len(self.targets),), "the floor does not fit")
         if self.intervals:
             spread, seen = self.intervals.spread, self.width + len(self.targets) + bool(self.region)
@@ -235,7 +243,7 @@ class ModelContent(Part):
             interval_level=self.intervals.level if self.intervals else DEFAULT_INTERVAL_LEVEL,
             interval_note=self.interval_note,
             time_column=self.series.time_column if self.series else None,
-            window=self.series.window if self.series else None,
+            window=self.series.fewest_steps if self.series else None,
             horizon=self.series.horizon if self.series else None,
             known_inputs=self.input_names[len(self.targets) :][: self.series.known] if self.series else [],
             series_column=self.series.series_column if self.series else None,

@@ -84,7 +84,7 @@ def _in_time_order(series: Series, table: Table, field: str) -> tuple[Indices, N
     return order, times
 
 
-def _from_history(model: ModelContent, series: Series, window: int, table: Table) -> _Start:
+def _from_history(model: ModelContent, series: Series, stored: _Start, table: Table) -> _Start:
     order, times = _in_time_order(series, table, "history")
     raw, targets = raw_values(model.inputs, table, Message("The history"))[order], len(model.targets)
     known, notes = np.asarray(~np.isnan(raw[:, :targets]).all(axis=1)), list[str]()
@@ -92,12 +92,17 @@ def _from_history(model: ModelContent, series: Series, window: int, table: Table
     if (np.diff(positions) == 0).any():
         raise InvalidInputError("The history's times are closer together than the series' step.", "history")
     end = int(np.flatnonzero(known)[-1]) if known.any() else 0
-    wanted = positions[end] - np.arange(window)[::-1]
-    if not known.any() or wanted[0] < positions[known][0]:
+    window, earlier = min(len(stored.past), positions[end] - positions[known.argmax()] + 1), stored.past[:0]
+    if times is not None and series.calendar.regular and not series.delay:
+        # Where it goes on from the training series, that supplies what came before.
+        overlap = series.calendar.positions(np.array([times[known.argmax()], stored.last_time]))[1] + 1
+        earlier = stored.past[: max(len(stored.past) - overlap, 0)] if overlap >= 0 else earlier
+    wanted, fewest = positions[end] - np.arange(window)[::-1], min(series.fewest_steps, len(stored.past))
+    if not known.any() or window + len(earlier) < fewest:
         raise InvalidInputError(
             "The history must cover at least the last {window} steps; it has {count} values.",
             "history",
-            window=window,
+            window=fewest,
             count=known.sum(),
         )
     rows = positions.searchsorted(wanted, "right") - 1
@@ -109,9 +114,20 @@ def _from_history(model: ModelContent, series: Series, window: int, table: Table
         )
     if times is None and not known[-1]:
         notes.append(Message("The history ends in empty rows. Step 1 is the one after its last value."))
+    past = np.vstack([earlier, carried_forward(raw)[rows]])[-len(stored.past) :]
+    if lacking := len(stored.past) - len(past):
+        cycle = min(series.cycle, len(past))
+        past = np.vstack([past[np.arange(-lacking, 0) % cycle], past])
+        notes.append(
+            Message(
+                "The history is shorter than the {count} steps that the model reads, so its start was "
+                "repeated.",
+                count=len(past),
+            )
+        )
     later = slice(len(raw) if series.delay else end + 1, None)
     return _Start(
-        carried_forward(raw)[rows],
+        past,
         None if times is None else times[end],
         raw[later, targets : targets + series.known],
         None if times is None or not len(times[later]) else times[later],
@@ -208,9 +224,7 @@ def forecast(
             history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
         tables = _by_series(series, history, model.inputs, "history")
         starts = {
-            name: _from_history(model, series, len(ends[name].history), tables[name])
-            for name in ends
-            if name in tables
+            name: _from_history(model, series, starts[name], tables[name]) for name in ends if name in tables
         }
     if future is not None:
         tables = _by_series(series, future, model.inputs[len(model.targets) :][: series.known], "future")

@@ -5,15 +5,21 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from gabp.core.arrays import Floats, Mask
 from gabp.model.encoding import Encoding, squared_distances
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
+
+NEW_FROM = 3  # times as far out as any training row
 
 
 class Region(Part):
     encoding: Encoding
     axes: Array  # (entries, axes): along these the rows are uncorrelated, and equally spread
     centres: Array  # (centres, axes)
+    usual: float  # the remoteness within which there is evidence
+    furthest: float  # that of any training row
+    relations: Array  # (relations, features + 1): each training row, with a 1 after it, gives at most 1 or -1
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -21,6 +27,10 @@ class Region(Part):
         require(self.axes.shape == (self.encoding.width, self.centres.shape[1]), "the region does not fit")
         require(np.isfinite(self.axes).all() and np.isfinite(self.centres).all(), "the region is not finite")
         return self
+
+    def is_new(self, features: Floats) -> Mask:
+        broken = np.abs(features @ self.relations[:, :-1].T + self.relations[:, -1]) > NEW_FROM
+        return np.asarray(broken.any(axis=1) | (self.remoteness(features)[:, 0] > NEW_FROM * self.furthest))
 
     def remoteness(self, features: Value, to: Language = NUMPY) -> Value:
         """(rows, 1): the squared distance to the nearest centre. Half the training rows are within 1."""

@@ -97,7 +97,7 @@ class End(Part):
 class Series(Part):
     """Without tracks, as release 1.0.0 made it, the members predict the next step from the last `window`."""
 
-    window: int = Field(ge=1)  # the steps of history that it needs
+    window: int = Field(ge=1)  # the steps of history that it reads
     horizon: int = Field(ge=1)  # steps forecast unless the caller says otherwise
     lags: int = Field(1, ge=1)  # the steps that its members see
     known: int = Field(0, ge=0)  # how many inputs after the targets are known ahead
@@ -116,6 +116,15 @@ class Series(Part):
     def delay(self) -> int:
         """The steps after which an input acts."""
         return 0 if self.ends[0].tracks else 1
+
+    @property
+    def cycle(self) -> int:
+        """The steps of its longest season, by which a short history is repeated backwards."""
+        return round(max(self.periods, default=1))
+
+    @property
+    def fewest_steps(self) -> int:
+        return self.window if self.delay else min(max(self.lags, self.cycle), self.window)
 
     @property
     def goes_on_alone(self) -> bool:

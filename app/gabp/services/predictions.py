@@ -15,7 +15,7 @@ from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
 from gabp.services.cache import Loaded
 from gabp.services.files import Download, File, TableFormat, table_download
-from gabp.services.schemas.models import ForecastRequest
+from gabp.services.schemas.models import BestInputs, ForecastRequest
 from gabp.services.service import Service
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.records import Record
@@ -110,5 +110,5 @@ def forecast_files(
     return _with_notes(forecast(loaded.model, horizon, past, ahead), past, ahead)
 
 
-def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> Record:
-    return {"model_id": loaded.id, **dict(optimize(loaded.model, request))}
+def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> BestInputs:
+    return BestInputs(model_id=loaded.id, **dict(optimize(loaded.model, request)))

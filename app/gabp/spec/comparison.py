@@ -73,6 +73,7 @@ class Arm(Settings):
 class ComparisonSpec(Settings):
     target: tuple[str, ...]
     inputs: tuple[str, ...]
+    past_inputs: tuple[str, ...] = ()
     task: Task
     split: Split
     design: Design = Field(description="What differs between repeats, which decides the statistical test.")

@@ -1,6 +1,6 @@
-"""A search through a trained model for the inputs that give the best prediction."""
+"""Searches for settings: the best that a model knows of, and the next ones to try."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,33 +8,58 @@ from gabp.errors import InvalidInputError
 from gabp.spec.base import Settings
 from gabp.spec.job import Seed
 
+Goal = Literal["minimize", "maximize"] | float
 
-class OptimizeRequest(Settings):
-    goal: Literal["minimize", "maximize", "target"] = Field(
-        description="What to do with the prediction. With 'target', bring it as near as possible to `value`."
+
+class Aims(Settings):
+    goals: dict[str, Goal] = Field(
+        {}, max_length=20, description="For each target: minimize, maximize, or a value to hit."
+    )
+    constraints: tuple[Annotated[str, Field(max_length=1000)], ...] = Field(
+        (), max_length=30, description="On inputs and targets, such as 3*cement + slag <= 900."
+    )
+    fixed: dict[str, float | str] = Field({}, description="Inputs held at one value.")
+    bounds: dict[str, Annotated[list[float | str], Field(min_length=1, max_length=1000)]] = Field(
+        {},
+        description="For an input, [lowest, highest] or the categories allowed. By default the training "
+        "range.",
+    )
+    seed: Seed = Field(0, description="Drives the search.")
+
+
+class OptimizeRequest(Aims):
+    goal: Literal["minimize", "maximize", "target"] | None = Field(
+        None,
+        description="For one target, instead of `goals`. With 'target', come as near as possible to `value`.",
     )
     value: float | None = Field(None, description="The value to hit.")
     target: str | None = Field(
         None, description="Which of several targets; for a classifier, the class whose probability counts."
     )
-    fixed: dict[str, float | str] = Field({}, description="Inputs held at one value.")
-    bounds: dict[str, Annotated[list[float | str], Field(min_length=1, max_length=1000)]] = Field(
-        {},
-        description="For an input, [lowest, highest] or the categories allowed. "
-        "By default the training range.",
+    weights: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        {}, description="How much each goal counts in the compromise; 1 by default."
     )
+    extrapolate: bool = Field(False, description="Also search where the training rows give no evidence.")
     population: int = Field(200, ge=10, le=1000, description="Candidates in each generation.")
     generations: int = Field(100, ge=1, le=1000, description="Generations after the first.")
-    seed: Seed = Field(0, description="Drives the search.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _value_implies_goal(cls, given: Any) -> Any:
-        hits = isinstance(given, dict) and given.get("value") is not None
-        return {"goal": "target", **given} if hits else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.goal == "target") != (self.value is not None):
+        if bool(self.goals) == bool(self.goal or self.value is not None) or (self.goals and self.target):
+            raise InvalidInputError("give either goals, or one goal or value.")
+        if self.goal and (self.goal == "target") != (self.value is not None):
             raise InvalidInputError("the goal 'target' needs a value, and the other goals take none.")
         return self
+
+
+class SuggestRequest(Aims):
+    goals: dict[str, Goal] = Field(
+        min_length=1, max_length=20, description="For each response: minimize, maximize, or a value to hit."
+    )
+    responses: tuple[str, ...] = Field(
+        (), description="Other columns that are measured, and so are no settings."
+    )
+    inputs: tuple[str, ...] | None = Field(
+        None, description="The settings to choose. By default all other columns but row ids."
+    )
+    count: int = Field(4, ge=1, le=24, description="Experiments to suggest.")

@@ -1,18 +1,25 @@
 """Datasets: how each was read, and reading one again."""
 
+from typing import Any
+
+import numpy as np
 from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
 from gabp.api.parameters import CurrentPaging
-from gabp.services import datasets
+from gabp.api.replies import attachment
+from gabp.learning.data.columns import default_inputs
+from gabp.services import datasets, experiments
 from gabp.services.jobs import list_jobs
 from gabp.spec.base import parse
+from gabp.spec.optimize import SuggestRequest
 from gabp.store.jobs import JobFilter
 from gabp.store.records import Paging
 from gabp.tables.options import ReadOptions
 from gabp.web.fields import fields_of, request_from, shown
-from gabp.web.pages import CurrentVisit, page_router, see
+from gabp.web.forms import typed_number
+from gabp.web.pages import CurrentVisit, Visit, page_router, see
 
 RECENT_JOBS = 10
 
@@ -52,6 +59,43 @@ async def read_again(visit: CurrentVisit, id: str) -> Response:
             dataset = await service.heavy(datasets.reread_dataset, service, id, options)
         return see(f"/datasets/{dataset.id}")
     return await run_in_threadpool(dataset_page, visit, id)
+
+
+def _suggest(visit: Visit, id: str) -> Response:
+    service, form, found = visit.service, visit.form, None
+    dataset, table = datasets.get_dataset(service, id), datasets.dataset_table(service, id)
+    roles = {column: form[f"goal-{at}"] for at, column in enumerate(table.columns)}
+    with form.attempt("suggest"):
+        if form.posted:
+            request: dict[str, Any] = form.aims(table.names) | {
+                "count": typed_number(form["count"]),
+                "bounds": {},
+                "fixed": {},
+            }
+            for field, role in (("inputs", "setting"), ("responses", "response")):
+                request[field] = [column.name for column in roles if roles[column] == role]
+            for at, column in enumerate(table.columns):
+                if form[f"low-{at}"] or form[f"high-{at}"]:
+                    ends = (
+                        form[f"low-{at}"] or np.nanmin(column.values),
+                        form[f"high-{at}"] or np.nanmax(column.values),
+                    )
+                    request["bounds"][column.name] = [typed_number(str(end)) for end in ends]
+                if form[f"value-{at}"] and roles[column] == "setting":
+                    request["fixed"][column.name] = typed_number(form[f"value-{at}"])
+            if form["download"]:
+                return attachment(
+                    experiments.experiment_sheet(service, id, parse(SuggestRequest, request), "xlsx")
+                )
+            found = experiments.suggest_experiments(service, id, parse(SuggestRequest, request))
+    useful = default_inputs(table.columns)[0]
+    usual = ["setting" if column in useful else "unused" for column in table.columns[:-1]]
+    return visit.page("suggest.html", dataset=dataset, usual=[*usual, "minimize"], found=found)
+
+
+@router.api_route("/{id}/suggest", methods=["GET", "POST"])
+async def suggest(visit: CurrentVisit, id: str) -> Response:
+    return await visit.service.heavy(_suggest, visit, id)
 
 
 @router.post("/{id}/delete")

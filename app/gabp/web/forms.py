@@ -6,13 +6,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.datastructures import FormData
 
-from gabp.errors import GabpError
+from gabp.errors import GabpError, InvalidInputError
 from gabp.messages.message import sentences
 from gabp.store.errors import UnavailableError
+from gabp.web.wording import NOT_A_NUMBER
 
 Item = TypeVar("Item")
 
@@ -50,6 +51,18 @@ class Form:
     def named(self, name: str, items: Sequence[str]) -> dict[str, str]:
         """One choice as a part of a request; nothing if none was made."""
         return {name: found[0]} if (found := self.chosen(name, items)) else {}
+
+    def aims(self, names: Sequence[str]) -> dict[str, Any]:
+        """The goals for these columns, and the constraints."""
+        goals: dict[str, Any] = {}
+        for at, name in enumerate(names):
+            if (goal := self[f"goal-{at}"]) in ("minimize", "maximize", "target"):
+                goals[name] = typed_number(self[f"value-{at}"]) if goal == "target" else goal
+                if goal == "target" and isinstance(goals[name], str):
+                    raise InvalidInputError(NOT_A_NUMBER, f"value-{at}")
+        if not goals:
+            raise InvalidInputError("Choose an aim for at least one column.", "goals")
+        return {"goals": goals, "constraints": re.split("[;；]", self["constraints"])}
 
     @contextmanager
     def attempt(self, part: str) -> Iterator[None]:

@@ -11,12 +11,14 @@ from gabp.api.bodies import form_file, required_file
 from gabp.api.replies import attachment
 from gabp.charts.catalogue import numbered
 from gabp.charts.forecast import forecast_figures
+from gabp.charts.front import front_figures
+from gabp.design.answers import settings_table
 from gabp.errors import InvalidInputError
 from gabp.model.content import raw_label
 from gabp.model.inputs import Input
 from gabp.services import predictions
 from gabp.services.cache import Address, Loaded
-from gabp.services.files import File
+from gabp.services.files import File, table_download
 from gabp.services.jobs import job_rows
 from gabp.services.models import get_model
 from gabp.services.schemas.models import ForecastRequest
@@ -51,20 +53,31 @@ def _predict(visit: Visit, loaded: Loaded) -> dict[str, Any]:
     return {"row": row, "prediction": predictions.predict_rows(visit.service, loaded, [row])}
 
 
-def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any]:
+def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any] | Response:
     form, model, fixed, bounds = visit.form, loaded.model, {}, {}
     for at, one in enumerate(model.inputs):
         held, low, high = (_cell(form, f"{role}-{at}", one) for role in ("fixed", "low", "high"))
         if held is not None:
             fixed[one.name] = held
-        elif (low, high) != (None, None):
+        if (low, high) != (None, None):
             ends = ((low, one.low), (high, one.high))
             bounds[one.name] = [raw_label(one, usual) if given is None else given for given, usual in ends]
-    request: dict[str, Any] = {"goal": form["goal"], "fixed": fixed, "bounds": bounds}
-    request |= form.named("target", model.classes or model.targets)
-    if form["goal"] == "target":
-        request["value"] = typed_number(form["value"])
-    return {"optimum": predictions.optimize_inputs(loaded, parse(OptimizeRequest, request))}
+    names = model.classes or model.targets
+    weights = {
+        name: typed_number(form[f"weight-{at}"])
+        for at, name in enumerate(names)
+        if form[f"weight-{at}"] and form[f"goal-{at}"]
+    }
+    request = form.aims(names) | {
+        "fixed": fixed,
+        "bounds": bounds,
+        "weights": weights,
+        "extrapolate": bool(form["extrapolate"]),
+    }
+    best = predictions.optimize_inputs(loaded, parse(OptimizeRequest, request))
+    if form["download"]:
+        return attachment(table_download(settings_table(best.front), "front", "xlsx"))
+    return {"optimum": best, "figures": numbered(front_figures(best, visit.say))}
 
 
 def _past(visit: Visit, loaded: Loaded) -> Table | None:

@@ -39,6 +39,11 @@ EXPORTS = {
     "weights": Message("Weight tables"),
     "formula": Message("Formula"),
 }
+ROLES = {
+    "setting": Message("A setting to choose"),
+    "response": Message("Measured, with no aim"),
+    "unused": Message("Not used"),
+}
 GOALS = {
     "minimize": Message("As low as possible"),
     "maximize": Message("As high as possible"),

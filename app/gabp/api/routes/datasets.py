@@ -1,14 +1,16 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 
 from gabp.api.bodies import documented_body, form_file, form_options, is_form, json_body, required_file
 from gabp.api.context import CurrentService
 from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
-from gabp.api.replies import A_FILE, attachment
-from gabp.services import datasets
+from gabp.api.replies import A_FILE, OR_A_TABLE, attachment, json_reply
+from gabp.design.answers import Suggestions
+from gabp.services import datasets, experiments
 from gabp.services.schemas.common import Page
 from gabp.services.schemas.datasets import Dataset, DatasetItem, DatasetRows
+from gabp.services.schemas.models import SuggestSubmission
 from gabp.spec.base import parse
 from gabp.tables.options import ReadOptions
 
@@ -60,6 +62,21 @@ async def reread_dataset(
 ) -> Dataset:
     """Read the same file with other options, as a new dataset."""
     return await service.heavy(datasets.reread_dataset, service, id, options, key)
+
+
+@router.post("/{id}/suggest", response_model=Suggestions, responses=OR_A_TABLE)
+async def suggest_experiments(
+    service: CurrentService,
+    id: str,
+    request: SuggestSubmission,
+    format: Literal["json", "csv", "xlsx"] = "json",
+) -> Response:
+    """The next experiments. As CSV or xlsx, they follow the runs so far in a sheet to fill in and upload."""
+    if format != "json":
+        return attachment(await service.heavy(experiments.experiment_sheet, service, id, request, format))
+    return json_reply(
+        (await service.heavy(experiments.suggest_experiments, service, id, request)).model_dump()
+    )
 
 
 @router.delete("/{id}", status_code=204)

@@ -132,9 +132,11 @@ def _forecast_reply(loaded: Loaded, steps: Prediction, format: Format) -> Respon
 
 
 async def optimize(request: Request, goal: OptimizeSubmission) -> Response:
-    """Search for the inputs that minimise, maximise or hit a target."""
+    """Search for the inputs that minimise, maximise or hit targets, under constraints."""
     loaded = await _addressed(request)
-    return json_reply(await service_of(request).heavy(predictions.optimize_inputs, loaded, goal))
+    return json_reply(
+        (await service_of(request).heavy(predictions.optimize_inputs, loaded, goal)).model_dump()
+    )
 
 
 _FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": list(FORMATS)}}

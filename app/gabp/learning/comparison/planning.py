@@ -202,6 +202,7 @@ def plan_comparison(
     spec = ComparisonSpec(
         target=first.spec.target,
         inputs=first.spec.inputs,
+        past_inputs=first.spec.past_inputs,
         task=first.spec.task,
         split=first.spec.split,
         design=_design(first.spec),

@@ -202,3 +202,23 @@ def rise_title(report: Report) -> str:
         if report.target_scales
         else Message("Rise in RMSE when shuffled")
     )
+
+
+def unconvincing(spec: JobSpec, report: Report) -> tuple[str, ...]:
+    """The targets on which a baseline was clearly better, or a constant about as good."""
+
+    def own(metrics: Metrics, name: str) -> Metrics:
+        return metrics.targets[name] if isinstance(metrics, NumberMetrics) and metrics.targets else metrics
+
+    def fails(test: Metrics, name: str) -> bool:
+        rivals = {key: own(one, name) for key, one in report.baselines.items()}
+        constant: dict[Baseline, Metrics] = {
+            key: one for key, one in rivals.items() if key in ("mean", "majority")
+        }
+        return (
+            against_baselines(test, rivals)[0] == "caution" or against_baselines(test, constant)[0] != "good"
+        )
+
+    return tuple(
+        name for name in spec.target if (test := report.metrics.test) and fails(own(test, name), name)
+    )

@@ -134,7 +134,9 @@ class Source(ABC):
             self.constant("history", model.series.ends[0].history)
             self.constant(
                 "future",
-                np.vstack([model.series.ends[0].future, np.full(model.series.known, np.nan)])
+                np.append(model.series.ends[0].future, np.zeros(model.series.known)).reshape(
+                    -1, model.series.known
+                )
                 if model.series.known
                 else np.zeros(1),
             )

@@ -2,13 +2,13 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from gabp.design.optimize import Optimum
+from gabp.design.answers import Optimum
 from gabp.learning.evaluation.report import JobMetrics
 from gabp.model.content import ModelSummary
 from gabp.services.schemas.common import Resource, example
 from gabp.spec.base import Settings
 from gabp.spec.job import MAX_HORIZON, Task
-from gabp.spec.optimize import OptimizeRequest
+from gabp.spec.optimize import OptimizeRequest, SuggestRequest
 
 MAX_HISTORY = 100_000
 
@@ -77,6 +77,10 @@ class Forecast(Predictions):
 
 class OptimizeSubmission(OptimizeRequest):
     model_config = example(goal="maximize", fixed={"age": 28}, bounds={"cement": [200, 400]})
+
+
+class SuggestSubmission(SuggestRequest):
+    model_config = example(goals={"strength": "maximize"}, constraints=["cement + slag <= 500"], count=4)
 
 
 class BestInputs(Optimum):

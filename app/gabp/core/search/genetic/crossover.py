@@ -24,6 +24,19 @@ def arithmetic(genes: Floats, slots: Indices, dice: Dice, weight: float | None) 
             first[place], second[place] = first[place] + shift, second[place] - shift
 
 
+@compiled
+def simulated_binary(genes: Floats, slots: Indices, dice: Dice, closeness: float) -> None:
+    """Deb and Agrawal (1995), on half of the genes, within [0, 1]."""
+    for slot in slots:
+        for place in range(genes.shape[1]):
+            if share(dice) < 0.5:
+                luck, first, second = share(dice), genes[slot, place], genes[slot + 1, place]
+                apart = (2 * luck if luck < 0.5 else 0.5 / (1 - luck)) ** (1 / (closeness + 1))
+                middle, reach = (first + second) / 2, (second - first) * apart * (below(2, dice) - 0.5)
+                genes[slot, place] = min(max(middle - reach, 0.0), 1.0)
+                genes[slot + 1, place] = min(max(middle + reach, 0.0), 1.0)
+
+
 @inner
 def _exchange(genes: Floats, slot: int, start: int, stop: int) -> None:
     first, second = pointer(genes[slot]), pointer(genes[slot + 1])

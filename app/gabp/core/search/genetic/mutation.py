@@ -72,6 +72,16 @@ def non_uniform(
 
 
 @compiled
+def polynomial(
+    genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice, closeness: float
+) -> None:
+    """Deb and Goyal (1996)."""
+    for site in sites:
+        step = (1 - share(dice) ** (1 / (closeness + 1))) * (2 * below(2, dice) - 1)
+        genes[site] = min(max(genes[site] + step * (high - low), low), high)
+
+
+@compiled
 def bit_flip(genes: Floats, sites: Indices, low: float, high: float, progress: float, dice: Dice) -> None:
     for site in sites:
         genes[site] ^= 1
