@@ -20,8 +20,10 @@ from gabp.learning.fit import fit
 from gabp.spec.base import parse
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
 from gabp.spec.job import MAX_SEED
+from gabp.spec.methods import LEARNERS
 from gabp.tables.table import Column, Table
 from support.method_cases import Trace, curved_table, table_of
+from support.method_cases import run as run_job
 
 TABLE = curved_table(100)
 SHORT = {"weight_search": {"population": 8, "generations": 4}, "trainer": {"epochs": 8}}
@@ -235,9 +237,9 @@ def with_errors(finished, *sizes):
 @pytest.mark.parametrize(
     ("sizes", "ga_code", "words", "code"),
     [
-        ((0.01, 0.1, 0.1), "ga_won", "The GA won", "one_best"),
+        ((0.01, 0.1, 0.1), "ga_won", "The search won", "one_best"),
         ((0.01, 0.1, 0.01), "ga_won_at_a_cost", "not shown to beat", "several_best"),
-        ((0.1, 0.1, 0.01), "ga_lost", "The GA lost", "one_best"),
+        ((0.1, 0.1, 0.01), "ga_lost", "The search lost", "one_best"),
         ((0.1, 0.1, 0.1), "no_real_difference", "no real difference", "no_real_difference"),
         ((9, 9, 9), "no_real_difference", "no real difference", "baseline_best"),
     ],
@@ -302,3 +304,24 @@ def test_an_interruption_ends_the_workers_in_the_middle_of_their_runs():
     with pytest.raises(KeyboardInterrupt):
         compare(TABLE, request_of(methods=["bp", endless], controls=False), threads=2, progress=interrupt)
     assert multiprocessing.active_children() == before
+
+
+@pytest.mark.parametrize("table", [TABLE, classes_table()], ids=["numbers", "classes"])
+def test_other_learners_are_tuned_and_scored_on_the_same_rows(table):
+    results = compare(table, request_of(methods=["ga-bp", *LEARNERS], repeats=2, controls=False), threads=1)
+    arms = {arm.label: arm for arm in results.arms}
+    assert {name for name, arm in arms.items() if arm.role == "method"} == {"ga-bp", *LEARNERS}
+    assert all(arms[name].mean < (arms.get("mean") or arms["majority"]).mean / 1.5 for name in LEARNERS)
+
+
+def test_the_hidden_size_is_chosen_within_the_training_rows():
+    request = {"method": "bp", "split": {"last": 20}, "overrides": {"network": {"hidden_range": [1, 5]}}}
+    changed = table_of(
+        a=TABLE.column("a").values,
+        b=TABLE.column("b").values,
+        y=np.append(TABLE.column("y").values[:80], np.zeros(20)),
+    )
+    report, other = (run_job(table, **request)[0].report for table in (TABLE, changed))
+    best = min(report.hidden_sizes, key=lambda one: one.error)
+    assert report.hidden_sizes == other.hidden_sizes and len(report.hidden_sizes) == 5
+    assert best.chosen and best.units == report.networks[0].layers[1] > 1

@@ -43,7 +43,7 @@ class Accuracy:
         described = {
             "scatter": (
                 say("Predicted against actual"),
-                say("A perfect prediction lies on the diagonal."),
+                say("A perfect prediction lies on the diagonal. The dashed line is fitted to the points."),
                 self._scatter,
             ),
             "predicted": (
@@ -112,6 +112,28 @@ class Accuracy:
         }
         return Drawing(chart | self._thinning_note(len(shown), numbers.rows), numbers)
 
+    def _fitted_line(self, ends: list[float]) -> list[Chart]:
+        actual, predicted = (self._judged.column(name).values for name in ("actual", "predicted"))
+        if not actual.var():
+            return []
+        slope = np.mean((actual - actual.mean()) * predicted) / actual.var()
+        start, fit = predicted.mean() - slope * actual.mean(), 1 - np.mean(self._residual**2) / actual.var()
+        words = [f"R² = {fit:.4f}", f"y = {slope:.4g} x {'−' if start < 0 else '+'} {abs(start):.4g}"]
+        line = {"type": "line", "color": BLUE, "strokeWidth": 1, "strokeDash": [5, 3], "clip": True}
+        label = {
+            "type": "text",
+            "text": words,
+            "align": "left",
+            "baseline": "top",
+            "dx": 8,
+            "dy": 6,
+            "color": INK,
+        }
+        return [
+            {"data": {"values": drawing.records(x=ends, y=start + slope * np.array(ends))}, "mark": line},
+            {"data": {"values": [{"x": ends[0], "y": ends[1]}]}, "mark": label},
+        ]
+
     def _scatter(self) -> Drawing:
         say, names = self.say, []
         values: list[Chart] = []
@@ -154,6 +176,7 @@ class Accuracy:
                     "data": {"values": drawing.records(x=ends, y=ends)},
                     "mark": {"type": "line", "color": INK, "strokeWidth": 1},
                 },
+                *self._fitted_line(ends),
             ],
         }
         numbers = _only(self._own, "row", "set", "actual", "predicted")

@@ -4,18 +4,32 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Literal
 
 from gabp.charts.accuracy import Accuracy
 from gabp.charts.classes import class_figures
 from gabp.charts.comparison import comparison_figures
 from gabp.charts.confusion import confusion_figure
 from gabp.charts.drawing import Figure
+from gabp.charts.explanations import explanation_figures
 from gabp.charts.forecast import forecast_figures
+from gabp.charts.hidden_size import hidden_size_figures
 from gabp.charts.importance import importance_figure
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
+from gabp.charts.side_by_side import sample_figures
 from gabp.charts.traces import trace_figures
 from gabp.learning.evaluation.report import ClassMetrics
 from gabp.messages.language import Language, Words, words
+
+Style = Literal["screen", "journal"]
+SHOWN_FOR_ALL = (
+    "predicted",
+    "relative-error",
+    "residuals",
+    "fitness",
+    "rates",
+    "training",
+)  # or of no use beside the others
 
 
 def numbered(figures: Sequence[Figure]) -> list[Figure]:
@@ -45,12 +59,26 @@ def _job_figures(job: JobResults, say: Words) -> list[Figure]:
             figures += Accuracy(job.rows, target, shown, spec.time_column or say("Step"), say).figures()
     if len(job.report.importance) > 1:
         figures.append(importance_figure(job.report, say))
-    return figures + trace_figures(job.generations, job.epochs, say)
+    figures += hidden_size_figures(job.report.hidden_sizes, say) + trace_figures(
+        job.generations, job.epochs, say
+    )
+    if job.model and job.table and not job.model.series:
+        figures += explanation_figures(
+            job.model, job.table, say, [one.input for one in job.report.importance]
+        )
+    return figures
 
 
-def figures_of(results: Results, language: Language = "en") -> list[Figure]:
+def figures_of(results: Results, language: Language = "en", style: Style = "screen") -> list[Figure]:
     """Quick: nothing is drawn until a figure is asked to."""
     say = words(language)
     if isinstance(results, ComparisonOutcome):
-        return numbered(comparison_figures(results.spec, results.results, say))
-    return numbered(_job_figures(results, say))
+        figures = comparison_figures(results.spec, results.results, say) + sample_figures(
+            results.spec, results.results, say
+        )
+        for one in _job_figures(results.best, say) if results.best else ():
+            title = say("{label}: {reason}", label=results.results.best_network, reason=one.title)
+            figures += [replace(one, title=title)] * (one.name not in SHOWN_FOR_ALL)
+    else:
+        figures = _job_figures(results, say)
+    return numbered([one.for_a_journal() if style == "journal" else one for one in figures])

@@ -20,7 +20,7 @@ FILLS = {"method": "#a9c7e4", "control": "#e3e7ec", "baseline": "#ffffff"}
 
 
 def arm_name(arm: ArmResult, say: Words) -> str:
-    return say(BASELINES[arm.label]) if arm.role == "baseline" else arm.label
+    return say(BASELINES[arm.label]) if arm.method is None else arm.label
 
 
 def _boxes(results: ComparisonResults, say: Words) -> Drawing:

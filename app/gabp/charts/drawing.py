@@ -6,7 +6,7 @@ and pastes tooltip titles into expressions, so both are always our own words.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, cycle, repeat
 from typing import Any
 
@@ -24,11 +24,23 @@ BLUE, BAR_BLUE, ORANGE = "#14528f", "#5b8dbd", "#e69f00"
 # Okabe and Ito's hues, dark and light by turns. Dashes and shapes repeat what the colours say.
 COLOURS = (BLUE, ORANGE, "#00785a", "#56b4e9", "#a8420a", "#cc79a7", INK, "#9aa4af")
 DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [12, 3], [4, 4], [8, 2, 2, 2, 2, 2])
-SHAPES = ("circle", "triangle-up", "square", "diamond")
+SHAPES = (
+    "circle",
+    "triangle-up",
+    "square",
+    "diamond",
+    "cross",
+    "triangle-down",
+    "triangle-left",
+    "triangle-right",
+)
 
 LATIN_FONTS = "Arial, Helvetica, 'Liberation Sans', 'Noto Sans', 'Noto Sans CJK SC', sans-serif"
 CHINESE_FONTS = "'Noto Sans CJK SC', 'Microsoft YaHei', 'PingFang SC', SimHei, sans-serif"
 
+LATIN_SERIF = "'Times New Roman', 'Liberation Serif', 'Noto Serif', 'Noto Serif CJK SC', serif"
+CHINESE_SERIF = "'Noto Serif CJK SC', SimSun, 'Songti SC', serif"
+JOURNAL_WIDTH = 280  # with its axis, a column of 85 mm in type of 8 points
 NUMBER_FORMAT = ",.7~g"
 WIDE_RATIO = 30
 
@@ -38,16 +50,34 @@ _CHINESE = re.compile(r"[\u2e80-\u9fff\uff00-\uffef]")
 _TEXT = {"labelFontSize": 11, "titleFontSize": 12, "labelColor": INK, "titleColor": INK}
 
 
+def _in_grey(part: Any) -> Any:
+    """Each colour as a grey of its lightness, a little darker."""
+    if isinstance(part, dict):
+        return {
+            name: value if name in ("title", "text") and isinstance(value, str) else _in_grey(value)
+            for name, value in part.items()
+        }
+    if isinstance(part, list | tuple):
+        return [*map(_in_grey, part)]
+    if isinstance(part, str) and re.fullmatch("#[0-9a-f]{6}", part):
+        return (
+            "#"
+            + f"{round(255 * (np.dot([*bytes.fromhex(part[1:])], (0.3, 0.59, 0.11)) / 255) ** 1.4):02x}" * 3
+        )
+    return part
+
+
 @dataclass(frozen=True)
 class Drawing:
     """The chart may be thinned. `numbers` never is."""
 
     chart: Chart
     numbers: Table
+    journal: bool = False  # one column wide, in serif type, and in black and white
 
     @property
     def vega_lite(self) -> Chart:
-        config = {
+        config: Chart = {
             "font": CHINESE_FONTS if _CHINESE.search(str(self.chart)) else LATIN_FONTS,
             "aria": False,  # Its descriptions paste axis titles into expressions.
             "view": {"stroke": None},
@@ -56,7 +86,7 @@ class Drawing:
             "legend": {**_TEXT, "orient": "top", "title": None, "offset": 8, "labelLimit": 220},
             "title": {"fontSize": 10, "fontWeight": "normal", "color": GREY, "orient": "bottom"},
         }
-        return {
+        chart: Chart = {
             "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
             "width": WIDTH,
             "height": HEIGHT,
@@ -65,6 +95,14 @@ class Drawing:
             **self.chart,
             "config": config,
         }
+        if self.journal:
+            shrink = min(JOURNAL_WIDTH / chart["width"], 1)
+            config["font"] = CHINESE_SERIF if config["font"] == CHINESE_FONTS else LATIN_SERIF
+            config["axis"] |= {"grid": False, "domainColor": INK, "tickColor": INK}
+            chart = _in_grey(
+                chart | {"width": shrink * chart["width"], "height": max(shrink, 0.85) * chart["height"]}
+            )
+        return chart
 
 
 @dataclass(frozen=True)
@@ -74,6 +112,9 @@ class Figure:
     caption: str
     draw: Callable[[], Drawing]
     target: str | None = None  # if it shows one target alone
+
+    def for_a_journal(self) -> "Figure":
+        return replace(self, draw=lambda: replace(self.draw(), journal=True))
 
 
 def printable(text: str) -> str:

@@ -19,12 +19,13 @@ class JobResults:
     spec: JobSpec
     report: Report
     rows: Table
-    model: Model | None = None  # needed only to draw a forecast
+    model: Model | None = None  # to draw a forecast, or explanations
     generations: Sequence[TraceRow] = ()
     epochs: Sequence[TraceRow] = ()
     data: TableSummary | None = None
     data_name: str = ""
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    table: Table | None = None  # the rows on which the model is explained
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class ComparisonOutcome:
     data: TableSummary | None = None
     data_name: str = ""
     read_options: Mapping[str, Any] = field(default_factory=dict)
+    best: JobResults | None = None  # the first run of the best method that stores a model
 
 
 Results = JobResults | ComparisonOutcome

@@ -118,7 +118,12 @@ def _training(parser: ArgumentParser, *, job: bool, comparison: bool) -> None:
         add("--single-network", **_SWITCH, help="auto: one network instead of an ensemble")
         add("--no-intervals", dest="intervals", **_OFF, help="skip the training that calibrates intervals")
     if comparison:
-        add("--methods", **_SEVERAL, metavar="METHOD", help="the methods to compare")
+        add(
+            "--methods",
+            **_SEVERAL,
+            metavar="METHOD",
+            help="also svr, random-forest, boosting, elm, gaussian-process",
+        )
         add("--repeats", type=int, metavar="N", help="runs of each method (default: 10)")
         add("--no-controls", dest="controls", **_OFF, help="leave out plain and restarted BP")
         add("--level", type=float, help="the significance level (default: 0.05)")
@@ -137,9 +142,20 @@ def _training(parser: ArgumentParser, *, job: bool, comparison: bool) -> None:
     if job:
         add("--out", type=Path, metavar="MODEL", help="the model, such as model.gabp")
         add("--rows", type=Path, metavar="FILE", help="each row's actual and predicted value: .csv or .xlsx")
-    add("--report", type=Path, metavar="FILE", help="one HTML file with the settings, errors and figures")
+    add(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help="the settings, errors and figures: .html, or .docx for Word",
+    )
     add("--figures", type=Path, metavar="FOLDER", help="each figure, and its numbers")
     add("--figure-formats", **_SEVERAL, choices=("svg", "pdf", "png", "csv"), help="default: all four")
+    add(
+        "--style",
+        choices=("screen", "journal"),
+        default="screen",
+        help="journal: narrow, serif, black and white",
+    )
     add("--language", choices=("en", "zh"), default="en", help="of the results, report and figures")
     add("--progress", **_SWITCH, help="show the progress bar outside a terminal too")
     add("--no-progress", dest="progress", **_OFF, help="hide it")
@@ -227,6 +243,17 @@ def build_parser() -> ArgumentParser:
     _model(one)
     one.add_argument("file", type=Path, metavar="FILE", help="a table with the model's inputs; - for stdin")
     one.add_argument("--out", type=Path, metavar="FILE", help=beside)
+    _reading(one)
+
+    one = command("using.explain", "explain", "MODEL FILE ", "Show each input's part in the predictions.")
+    _model(one)
+    one.add_argument("file", type=Path, metavar="FILE", help="a table with the model's inputs; - for stdin")
+    one.add_argument(
+        "--background", type=Path, metavar="FILE", help="the rows to compare with (default: a typical row)"
+    )
+    one.add_argument(
+        "--figures", type=Path, metavar="FOLDER", help="Shapley values, response curves and correlations"
+    )
     _reading(one)
 
     one = command("using.forecast", "forecast", "MODEL ", "Continue a series.")

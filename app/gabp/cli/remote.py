@@ -31,11 +31,14 @@ class _Downloads:
         return self.client.download(self.run, "rows", format=format)
 
     def report(self) -> bytes:
-        return self.client.download(self.run, "report", language=self.options.language)
+        format = "docx" if self.options.report.suffix.lower() == ".docx" else "html"
+        return self.client.download(self.run, "report", language=self.options.language, format=format)
 
     def figures(self) -> dict[str, bytes]:
         wanted = tuple(self.options.figure_formats or [""])
-        data = self.client.download(self.run, "figures.zip", language=self.options.language)
+        data = self.client.download(
+            self.run, "figures.zip", language=self.options.language, style=self.options.style
+        )
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             # Only the last part of a name, so that a server cannot write outside the folder.
             names = [name for name in archive.namelist() if name.endswith(wanted)]

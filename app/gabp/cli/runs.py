@@ -55,15 +55,18 @@ class _Made:
         return write_table(self._job().rows, format)
 
     def report(self) -> bytes:
+        from gabp.charts.manuscript import report_docx
         from gabp.charts.report import report_html
 
+        if self.options.report.suffix.lower() == ".docx":
+            return report_docx(self.results, self.options.language)
         return report_html(self.results, self.options.language).encode()
 
     def figures(self) -> dict[str, bytes]:
         from gabp.charts.catalogue import figures_of
         from gabp.charts.render import FOR_A_PAPER, render
 
-        figures = figures_of(self.results, self.options.language)
+        figures = figures_of(self.results, self.options.language, self.options.style)
         return render(figures, list(dict.fromkeys(self.options.figure_formats or FOR_A_PAPER)))
 
 
@@ -94,10 +97,12 @@ def run_here(
                 outcome.model,
                 trace.generations,
                 trace.epochs,
+                table=table,
                 **data,
             )
         else:
-            spec = plan_comparison(table, request, test_table).spec
+            comparison = plan_comparison(table, request, test_table)
+            spec, best = comparison.spec, None
             results = compare(
                 table,
                 spec.request,
@@ -105,6 +110,15 @@ def run_here(
                 progress=lambda finished, runs: show(f"{finished} of {runs} runs", finished / runs),
                 threads=options.threads,
             )
-            made = ComparisonOutcome(spec, results, **data)
+            for run in comparison.runs if options.report or options.figures else ():
+                if (run.arm, run.repeat) == (results.best_network, 0):  # The same seed gives its model again.
+                    again = fit(
+                        table,
+                        run.plan.spec.model_copy(update={"learners": ()}),
+                        test_table=test_table,
+                        threads=options.threads,
+                    )
+                    best = JobResults(run.plan.spec, again.report, again.rows, again.model, table=table)
+            made = ComparisonOutcome(spec, results, best=best, **data)
     found = made.report if isinstance(made, JobResults) else made.results
     return Finished(made.spec, found, time.perf_counter() - started, _Made(made, options), {})

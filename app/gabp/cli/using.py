@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from gabp.cli.files import Outputs, read_file, table_format
 from gabp.cli.terminal import shortened, show, show_bytes, show_json, show_notes, show_table, warn
 from gabp.errors import InvalidInputError
+from gabp.messages.language import words
 from gabp.messages.message import Message, listed
 from gabp.messages.numbers import exact, number, percent
 from gabp.model import exports
@@ -158,6 +159,33 @@ def forecast(options: Namespace) -> None:
     )
     notes = [note for table in (history, future) if table for note in table.notes]
     _deliver_prediction(options, outputs, model.forecast(options.horizon, history, future), None, notes)
+
+
+def explain(options: Namespace) -> None:
+    from gabp.cli.reading import read_options, read_source
+
+    outputs, model = Outputs(options), load_named_model(options)
+    table, background = (
+        path and read_source(path, read_options(options), expected=model.column_types).table
+        for path in (options.file, options.background)
+    )
+    found = model.explain(table, background)
+    sizes = abs(found.contributions).mean(axis=0)
+    order = sizes.sum(axis=1).argsort()[::-1]
+    if options.figures:
+        from gabp.charts.catalogue import numbered
+        from gabp.charts.explanations import explanation_figures
+        from gabp.charts.render import FOR_A_PAPER, render
+
+        figures = explanation_figures(model, table, words("en"), [model.input_names[at] for at in order])
+        for name, content in render(numbered(figures), FOR_A_PAPER).items():
+            outputs.write(options.figures / name, content)
+    if options.json:
+        return show_json(found.answer())
+    return show_table(
+        ["Mean size of the Shapley value", *(model.classes or model.targets)],
+        ([model.input_names[at], *map(number, sizes[at])] for at in order),
+    )
 
 
 def export(options: Namespace) -> None:

@@ -224,6 +224,11 @@ class Client:
         """`request` has goals={"y": "minimize"}, and perhaps constraints, fixed, bounds and weights."""
         return Optimum(**self._server.json("POST", f"{self._model_path(model)}/optimize", json=request))
 
+    def explain(self, model: ModelReference, rows: Data, background: Data | None = None) -> dict[str, Any]:
+        """Shapley values: `base`, and `contributions` for each row, target and input."""
+        body = {"rows": as_rows(rows), "background": None if background is None else as_rows(background)}
+        return dict(self._server.json("POST", f"{self._model_path(model)}/explain", json=body))
+
     def suggest(self, data: Dataset | Data, **request: Any) -> Suggestions:
         """The next experiments. `request` has goals, and perhaps constraints, bounds, responses and count."""
         return Suggestions(**self._server.json("POST", f"{_path(self._dataset(data))}/suggest", json=request))

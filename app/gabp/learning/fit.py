@@ -193,6 +193,7 @@ def _run(partition: Partition, spec: JobSpec, notes: Sequence[str], job: Stage) 
         importance_rows="test" if on_test else "train",
         stages=final.trained.stages,
         networks=final.trained.reports(),
+        hidden_sizes=final.trained.hidden_sizes,
         work=job.journal.work,
         notes=[*notes, *_suspect_note(spec, found), *final.trained.notes],
     )

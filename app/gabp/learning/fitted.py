@@ -10,7 +10,7 @@ from gabp.learning.data.partition import Partition
 from gabp.learning.data.region import learn_region
 from gabp.learning.data.suspects import suspects
 from gabp.learning.evaluation import calibration
-from gabp.learning.evaluation.baselines import baselines
+from gabp.learning.evaluation.baselines import Predictor, baselines
 from gabp.learning.evaluation.report import Baseline
 from gabp.learning.evaluation.results import Scored
 from gabp.learning.methods import network
@@ -20,7 +20,6 @@ from gabp.learning.progress.stages import Stage
 from gabp.messages.message import Message
 from gabp.model.ensemble import blend
 from gabp.model.intervals import Intervals
-from gabp.model.members import Member
 from gabp.model.model import Model
 from gabp.spec.job import MIN_TRAINING_ROWS, JobSpec
 from gabp.spec.methods import EnsembleMethod
@@ -37,7 +36,7 @@ class Fitted:
     spec: JobSpec
     model: Model
     trained: Trained
-    baselines: dict[Baseline, Member]
+    baselines: dict[Baseline, Predictor]
 
     def data(self, rows: Indices) -> Dataset:
         return lay_out(self.partition, self.spec, rows, self.model.inputs, self.model.classes)
@@ -46,7 +45,7 @@ class Fitted:
         data, model = self.data(rows), self.model
         values = model.outputs(data.features)
         predicted = {"predicted": values} | {
-            name: model.floored(blend([one], data.features)) for name, one in self.baselines.items()
+            name: model.floored(one(data.features)) for name, one in self.baselines.items()
         }
         if not labels:
             return Scored(
@@ -119,5 +118,5 @@ def learn(partition: Partition, spec: JobSpec, train: Indices, stage: Stage, cal
         else Message("No intervals: the job switched them off."),
         target_range=None if classes else np.array([single.targets.min(axis=0), single.targets.max(axis=0)]),
     )
-    fitted = Fitted(partition, spec, model, trained, baselines(data))
+    fitted = Fitted(partition, spec, model, trained, baselines(data, spec.learners, stage.stream))
     return fitted.calibrated() if calibrates else fitted

@@ -43,7 +43,9 @@ def _sized(method: NetworkMethod, shape: Shape, rows: int, window_fixed: bool) -
     if method.weight_search:
         method.weight_search.check_length(shape.length)
     network: dict[str, object] = {"output_activation": shape.output_activation}
-    if window_fixed and not (method.hyper_search and method.hyper_search.genes.hidden):
+    if window_fixed and not (
+        method.network.hidden_range or (method.hyper_search and method.hyper_search.genes.hidden)
+    ):
         network["hidden"] = shape.sizes[1:-1]
     trainer = method.trainer.model_copy(
         update={"validation_fraction": sizing.validation_fraction(method.trainer)}

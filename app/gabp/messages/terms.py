@@ -3,6 +3,7 @@
 from gabp.messages.message import Message
 
 STAGES = {
+    "hidden_size": Message("Choosing the hidden size"),
     "hyper_search": Message("Searching the settings"),
     "weight_search": Message("Evolving the starting weights"),
     "training": Message("Training"),
@@ -29,6 +30,11 @@ BASELINES = {
     "seasonal_naive": Message("The last season"),
     "drift": Message("A straight trend"),
     "smoothing": Message("Exponential smoothing"),
+    "svr": Message("Support vector machine"),
+    "random-forest": Message("Random forest"),
+    "boosting": Message("Gradient boosting"),
+    "elm": Message("Extreme learning machine"),
+    "gaussian-process": Message("Gaussian process"),
     "majority": Message("The commonest class"),
     "linear": Message("Linear model"),
     "quadratic": Message("Quadratic model"),

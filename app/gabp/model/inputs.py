@@ -136,6 +136,11 @@ class Features:
         self._waved = np.array([wave is not None for part in own for wave in part])
         self._indicators = np.isfinite(codes) if np.isfinite(codes).any() else None
 
+    @property
+    def typical(self) -> Floats:
+        """One row: each number's median, and the categories in their shares."""
+        return np.where(self._codes == NO_CODE, 0.0, self._fills)[None]
+
     def _cycles(self, days: Value, to: Language) -> Value:
         by_day, frequency, phase = (
             to.constant(name, np.array([getattr(wave, name) for wave in self._waves]))

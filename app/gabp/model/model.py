@@ -2,6 +2,7 @@
 
 from gabp.model.binding import Rows
 from gabp.model.content import ModelContent
+from gabp.model.explain import Explanation, explain
 from gabp.model.forecast import forecast
 from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
@@ -16,3 +17,6 @@ class Model(ModelContent):
         self, horizon: int | None = None, history: Rows | None = None, future: Rows | None = None
     ) -> Prediction:
         return forecast(self, horizon, history, future)
+
+    def explain(self, rows: Rows, background: Rows | None = None) -> Explanation:
+        return explain(self, rows, background)

@@ -15,7 +15,7 @@ from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
 from gabp.services.cache import Loaded
 from gabp.services.files import Download, File, TableFormat, table_download
-from gabp.services.schemas.models import BestInputs, ForecastRequest
+from gabp.services.schemas.models import BestInputs, ExplainRequest, ForecastRequest
 from gabp.services.service import Service
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.records import Record
@@ -112,3 +112,12 @@ def forecast_files(
 
 def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> BestInputs:
     return BestInputs(model_id=loaded.id, **dict(optimize(loaded.model, request)))
+
+
+def explain_rows(service: Service, loaded: Loaded, request: ExplainRequest) -> Record:
+    check_row_count(
+        service,
+        (len(request.rows) + len(request.background or ()))
+        * len(loaded.model.classes or loaded.model.targets),
+    )
+    return {"model_id": loaded.id, **loaded.model.explain(request.rows, request.background).answer()}

@@ -7,9 +7,9 @@ from pydantic import Field
 from gabp.messages.fields import Text
 from gabp.spec.base import Settings
 from gabp.spec.job import Question, Seed, Split, Task
-from gabp.spec.methods import DEFAULT_METHOD, Effort, MethodSpec
+from gabp.spec.methods import DEFAULT_METHOD, Effort, Learner, MethodSpec
 
-MAX_METHODS = 12
+MAX_METHODS = 20
 MAX_REPEATS = 100
 DEFAULT_REPEATS = 10
 DEFAULT_METHODS = (DEFAULT_METHOD, "ga-bp")
@@ -37,7 +37,7 @@ class ComparisonRequest(Question):
         DEFAULT_METHODS,
         min_length=1,
         max_length=MAX_METHODS,
-        description="Names of methods, or objects that add a label and overrides.",
+        description="Names of methods or of other learners, or objects that add a label and overrides.",
     )
     repeats: int = Field(DEFAULT_REPEATS, ge=2, le=MAX_REPEATS, description="Runs of each method.")
     effort: Effort | None = Field(None, description="For auto: short for overrides.effort.")
@@ -81,6 +81,7 @@ class ComparisonSpec(Settings):
     repeats: int
     level: float
     arms: tuple[Arm, ...]
+    learners: tuple[Learner, ...] = Field((), description="Scored within the first arm's jobs.")
     request: ComparisonRequest = Field(
         description="As it was asked, with its seed: it repeats the comparison."
     )

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from gabp.errors import InvalidInputError
 from gabp.messages.message import listed
 from gabp.spec.base import Settings
-from gabp.spec.methods import DEFAULT_METHOD, Effort, MethodSpec
+from gabp.spec.methods import DEFAULT_METHOD, Effort, Learner, MethodSpec
 from gabp.spec.searches import MAX_WINDOW
 
 MAX_SEED = 2**53 - 1  # JSON numbers are exact up to here
@@ -125,6 +125,9 @@ class JobRequest(Question):
     effort: Effort | None = Field(None, description="For auto: short for overrides.effort.")
     time_limit: float | None = Field(None, gt=0, description="For auto: short for overrides.time_limit.")
     single_network: bool | None = Field(None, description="For auto: short for overrides.single_network.")
+    learners: tuple[Learner, ...] = Field(
+        (), description="Other learners to tune and score on the same rows."
+    )
     overrides: dict[str, Any] = Field({}, description="Settings that replace the method's own.")
 
 
@@ -146,5 +149,6 @@ class JobSpec(Settings):
     past_inputs: tuple[str, ...] = ()
     intervals: bool
     interval_level: float = DEFAULT_INTERVAL_LEVEL
+    learners: tuple[Learner, ...] = ()
     method: str
     settings: MethodSpec = Field(alias="overrides")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -10,7 +10,7 @@ from gabp.errors import InvalidInputError
 from gabp.messages.message import Message
 from gabp.spec.base import Settings
 from gabp.spec.network import Activation, Hidden, MinMaxScaling, NetworkSpec, Scaling
-from gabp.spec.searches import GeneticWeightSearch, HyperSearch, RecipeSearch
+from gabp.spec.searches import AnyWeightSearch, HyperSearch, RecipeSearch
 from gabp.spec.trainers import Dropout, LevenbergMarquardt, Rate, Trainer, WeightDecay
 
 DEFAULT_METHOD = "auto"
@@ -49,7 +49,7 @@ class NetworkMethod(Settings):
     network: NetworkSpec = NetworkSpec()
     scaling: Scaling = MinMaxScaling()
     hyper_search: HyperSearch | None = None
-    weight_search: GeneticWeightSearch | None = None
+    weight_search: AnyWeightSearch | None = None
     trainer: Trainer = LevenbergMarquardt()
     decompose: bool = Field(
         True, description="Forecasts: take out level, trend and seasons before the network learns."
@@ -69,6 +69,10 @@ class NetworkMethod(Settings):
     def _consistent(self) -> Self:
         if self.weight_search and self.restarts > 1:
             raise InvalidInputError("restarts replace the weight search; set one of them only.")
+        if self.network.hidden_range and (
+            self.network.hidden is not None or (self.hyper_search and self.hyper_search.genes.hidden)
+        ):
+            raise InvalidInputError("hidden_range chooses the hidden size, so nothing else may set it.")
         for gene in self.hyper_search.genes.ranges if self.hyper_search else ():
             if gene in ("momentum", "rate") and not hasattr(self.trainer, gene):
                 raise InvalidInputError(
@@ -126,6 +130,7 @@ class Method:
     settings: Mapping[str, Any]
     for_classes: Mapping[str, Any] = field(default_factory=dict)
     family: type[NetworkMethod | EnsembleMethod] = NetworkMethod
+    rival: bool = False  # of the GA
 
 
 _FUEL_SEARCH = {
@@ -245,4 +250,33 @@ METHODS: dict[str, Method] = {
             "trainer": {"kind": "momentum", "goal": 1e-5, "validation_fraction": 0},
         },
     ),
+    "pso-bp": Method(
+        Message("A particle swarm finds the starting weights, then BP trains."),
+        {"weight_search": {"kind": "pso"}},
+        rival=True,
+    ),
+    "de-bp": Method(
+        Message("Differential evolution finds the starting weights, then BP trains."),
+        {"weight_search": {"kind": "de"}},
+        rival=True,
+    ),
+    "gwo-bp": Method(
+        Message("The grey wolf optimiser finds the starting weights, then BP trains."),
+        {"weight_search": {"kind": "gwo"}},
+        rival=True,
+    ),
+    "woa-bp": Method(
+        Message("The whale optimisation algorithm finds the starting weights, then BP trains."),
+        {"weight_search": {"kind": "woa"}},
+        rival=True,
+    ),
+    "ssa-bp": Method(
+        Message("The sparrow search algorithm finds the starting weights, then BP trains."),
+        {"weight_search": {"kind": "ssa"}},
+        rival=True,
+    ),
 }
+
+# Scored beside a job's model, and never stored.
+Learner = Literal["svr", "random-forest", "boosting", "elm", "gaussian-process", "quadratic"]
+LEARNERS: tuple[Learner, ...] = get_args(Learner)

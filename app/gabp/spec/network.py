@@ -24,6 +24,13 @@ class NetworkSpec(Settings):
     hidden: Hidden | None = Field(
         None, description="Units in each hidden layer. By default one layer of 2n + 1 for n inputs."
     )
+    hidden_range: (
+        Annotated[tuple[Annotated[int, Field(ge=1, le=200)], ...], Field(min_length=2, max_length=2)] | None
+    ) = Field(
+        None,
+        description="The fewest and the most hidden units to try, such as 3, 12. Cross-validation within "
+        "the training rows chooses.",
+    )
     max_default_hidden: int = Field(
         DEFAULT_MAX_HIDDEN, ge=1, le=4096, description="The most units that the 2n + 1 rule may give."
     )

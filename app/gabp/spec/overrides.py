@@ -8,7 +8,18 @@ from gabp.spec.base import Settings, parse
 from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
 from gabp.spec.searches import GeneticWeightSearch, HyperSearch
 
-_ROLES = {"scaling", "trainer", "coding", "shaping", "selection", "crossover", "mutation", "rates", "stop"}
+_ROLES = {
+    "scaling",
+    "trainer",
+    "coding",
+    "shaping",
+    "selection",
+    "crossover",
+    "mutation",
+    "rates",
+    "stop",
+    "weight_search",
+}
 _SEARCHES: dict[str, type[Settings]] = {"weight_search": GeneticWeightSearch, "hyper_search": HyperSearch}
 
 
@@ -53,7 +64,7 @@ def _drop_settled_genes(settings: dict[str, Any], overrides: Mapping[str, Any], 
         return
     settled = {
         "window": not window_open,
-        "hidden": _given(overrides, "network", "hidden"),
+        "hidden": _given(overrides, "network", "hidden") or _given(overrides, "network", "hidden_range"),
         "momentum": _given(overrides, "trainer", "momentum") or trainer.get("kind") in ("gd", "lm", "adam"),
         "rate": _given(overrides, "trainer", "rate") or trainer.get("kind") == "lm",
     }

@@ -124,6 +124,56 @@ class GeneticWeightSearch(GeneticSpec, WeightSearch):
     """A GA over the network's starting weights."""
 
 
+class ParticleSearch(WeightSearch):
+    """Particle swarm optimisation of the starting weights."""
+
+    kind: Literal["pso"] = "pso"
+    first_inertia: float = Field(
+        0.9, ge=0, le=2, description="The share of its speed that a particle keeps at first."
+    )
+    last_inertia: float = Field(0.4, ge=0, le=2, description="The same at the end.")
+    own_pull: float = Field(2.0, ge=0, le=10, description="c1, toward a particle's own best.")
+    shared_pull: float = Field(2.0, ge=0, le=10, description="c2, toward the swarm's best.")
+    top_speed: float = Field(0.1, gt=0, le=1, description="As a share of the range.")
+
+
+class DifferentialSearch(WeightSearch):
+    """Differential evolution of the starting weights."""
+
+    kind: Literal["de"] = "de"
+    population: Annotated[Population, Field(ge=4)] = 50
+    weight: float = Field(0.5, gt=0, le=2, description="F, the factor on the difference.")
+    crossover_rate: float = Field(0.9, ge=0, le=1, description="CR, the chance that a number changes.")
+
+
+class WolfSearch(WeightSearch):
+    """Grey wolf optimisation of the starting weights."""
+
+    kind: Literal["gwo"] = "gwo"
+
+
+class WhaleSearch(WeightSearch):
+    """Whale optimisation of the starting weights."""
+
+    kind: Literal["woa"] = "woa"
+    spiral: float = Field(1.0, ge=0, le=10, description="b, the shape of the spiral.")
+
+
+class SparrowSearch(WeightSearch):
+    """Sparrow search for the starting weights."""
+
+    kind: Literal["ssa"] = "ssa"
+    producers: float = Field(0.2, gt=0, le=1, description="The share that leads the search.")
+    scouts: float = Field(0.1, ge=0, le=1, description="The share that senses danger.")
+    safety: float = Field(0.8, ge=0, le=1, description="The chance of a generation without an alarm.")
+
+
+AnyWeightSearch = Annotated[
+    GeneticWeightSearch | ParticleSearch | DifferentialSearch | WolfSearch | WhaleSearch | SparrowSearch,
+    Field(discriminator="kind"),
+]
+
+
 class Range(Settings):
     low: float = Field(gt=0, description="The smallest value tried.")
     high: float = Field(gt=0, description="The largest value tried.")

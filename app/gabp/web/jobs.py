@@ -23,7 +23,7 @@ def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
 
 
 @router.get("/{id}")
-def job_page(visit: CurrentVisit, id: str, target: int = 0) -> Response:
+def job_page(visit: CurrentVisit, id: str, target: int = 0, explained: bool = False) -> Response:
     service, job = visit.service, jobs.get_job(visit.service, id)
     if job.status != "succeeded":
         generations, epochs = (
@@ -32,12 +32,13 @@ def job_page(visit: CurrentVisit, id: str, target: int = 0) -> Response:
         return visit.page(
             "job_progress.html", job=job, figures=numbered(trace_figures(generations, epochs, visit.say))
         )
-    results, name = job_results(service, id), job.target[target % len(job.target)]
+    results, name = job_results(service, id, explained), job.target[target % len(job.target)]
     rows = rows_where(results.rows, "target", name)
     return visit.page(
         "job.html",
         job=job,
         target=name,
+        explained=explained,
         data_name=results.data_name,
         figures=[one for one in figures_of(results, visit.say.language) if one.target in (None, name)],
         rows=table_to_rows(rows, 0, SHOWN_ROWS),

@@ -18,7 +18,7 @@ from gabp.services.schemas.jobs import JobSubmission
 from gabp.spec.base import parse
 from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonSpec
 from gabp.spec.job import BALANCED, JobSpec, Question
-from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod
+from gabp.spec.methods import DEFAULT_METHOD, LEARNERS, METHODS, EnsembleMethod
 from gabp.spec.overrides import resolve
 from gabp.store.records import Paging
 from gabp.web.fields import Field, fields_of, request_from, shown
@@ -28,6 +28,7 @@ from gabp.web.pages import CurrentVisit, Visit, page_router, see
 OTHER_DATASETS = 50
 SHARED_SETTINGS = (
     "network.hidden",
+    "network.hidden_range",
     "weight_search.population",
     "weight_search.generations",
     "trainer.epochs",
@@ -146,9 +147,9 @@ def train(visit: CurrentVisit, id: str, like: str | None = None) -> Response:
 @router.api_route("/compare", methods=["GET", "POST"])
 def compare(visit: CurrentVisit, id: str) -> Response:
     form, question = visit.form, _question(visit, id)
-    methods = form.chosen("methods", list(METHODS)) if form.posted else list(DEFAULT_METHODS)
+    methods = form.chosen("methods", [*METHODS, *LEARNERS]) if form.posted else list(DEFAULT_METHODS)
     main = fields_of(ComparisonRequest, form, "repeats", "controls")
-    if any(METHODS[name].family is EnsembleMethod for name in methods):
+    if any(METHODS[name].family is EnsembleMethod for name in methods if name in METHODS):
         main += fields_of(EnsembleMethod, form, "effort")
     general = fields_of(ComparisonRequest, form, "seed", "level")
     # Each method has defaults of its own, so none is shown.
@@ -165,6 +166,13 @@ def compare(visit: CurrentVisit, id: str) -> Response:
             return see(f"/comparisons/{submit_comparison(visit.service, submission).id}")
         table, test_table = tables_for(visit.service, id, submission.split)
         spec = plan_comparison(table, submission, test_table).spec
-    fields = {"main": main, "general": general, "overrides": overrides, "methods": METHODS, "chosen": methods}
+    fields = {
+        "main": main,
+        "general": general,
+        "overrides": overrides,
+        "methods": METHODS,
+        "learners": LEARNERS,
+        "chosen": methods,
+    }
     notes = spec.notes if spec else ()
     return visit.page("compare.html", question=question, call=request, spec=spec, notes=notes, **fields)

@@ -10,10 +10,12 @@ from fastapi.concurrency import run_in_threadpool
 from gabp.api.bodies import form_file, required_file
 from gabp.api.replies import attachment
 from gabp.charts.catalogue import numbered
+from gabp.charts.explanations import explanation_figures
 from gabp.charts.forecast import forecast_figures
 from gabp.charts.front import front_figures
 from gabp.design.answers import settings_table
 from gabp.errors import InvalidInputError
+from gabp.model.binding import as_table
 from gabp.model.content import raw_label
 from gabp.model.inputs import Input
 from gabp.services import predictions
@@ -50,7 +52,11 @@ def _cell(form: Form, field: str, one: Input) -> Any:
 
 def _predict(visit: Visit, loaded: Loaded) -> dict[str, Any]:
     row = {one.name: _cell(visit.form, f"input-{at}", one) for at, one in enumerate(loaded.model.inputs)}
-    return {"row": row, "prediction": predictions.predict_rows(visit.service, loaded, [row])}
+    prediction, figures = predictions.predict_rows(visit.service, loaded, [row]), []
+    if visit.form["explain"]:
+        every = explanation_figures(loaded.model, as_table([row], loaded.model.inputs), visit.say)
+        figures = numbered([one for one in every if one.name in ("shapley-row", "response")])
+    return {"row": row, "prediction": prediction, "figures": figures}
 
 
 def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any] | Response:

@@ -1,7 +1,7 @@
 """Figures, their numbers and the report, alike for a job and a comparison."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from gabp.api.context import CurrentService
 from gabp.api.parameters import Wording, new_router
 from gabp.api.replies import A_FILE, attachment
-from gabp.charts.catalogue import figures_of
+from gabp.charts import manuscript
+from gabp.charts.catalogue import Style, figures_of
 from gabp.charts.render import MEDIA_TYPES, Format, render, zip_figures
 from gabp.charts.report import report_html
 from gabp.charts.results import Results
@@ -47,10 +48,15 @@ def _add_routes(kind: str, load: Callable[[Service, str], Results]) -> None:
 
     @router.get(f"{path}/figures/{{name}}", name=f"download_{kind}_figure", **a_file)
     async def download_figure(
-        service: CurrentService, id: str, name: str, format: Formats = "svg", language: Wording = "en"
+        service: CurrentService,
+        id: str,
+        name: str,
+        format: Formats = "svg",
+        language: Wording = "en",
+        style: Style = "screen",
     ) -> Response:
         def work() -> Download:
-            figures = {figure.name: figure for figure in figures_of(load(service, id), language)}
+            figures = {figure.name: figure for figure in figures_of(load(service, id), language, style)}
             if name not in figures:
                 raise unknown("figure", name, figures, "name")
             [(filename, content)] = render([figures[name]], [format]).items()
@@ -59,14 +65,23 @@ def _add_routes(kind: str, load: Callable[[Service, str], Results]) -> None:
         return attachment(await service.heavy(work))
 
     @router.get(f"{path}/figures.zip", name=f"download_all_{kind}_figures", **a_file)
-    async def download_figures(service: CurrentService, id: str, language: Wording = "en") -> Response:
+    async def download_figures(
+        service: CurrentService, id: str, language: Wording = "en", style: Style = "screen"
+    ) -> Response:
         """Every figure as SVG, PDF, PNG and CSV."""
-        archive = await service.heavy(lambda: zip_figures(figures_of(load(service, id), language)))
+        archive = await service.heavy(lambda: zip_figures(figures_of(load(service, id), language, style)))
         return attachment(Download(archive, f"{id}-figures.zip", "application/zip"))
 
     @router.get(f"{path}/report", name=f"download_{kind}_report", **a_file)
-    async def download_report(service: CurrentService, id: str, language: Wording = "en") -> Response:
-        """One HTML file with the data's summary, the settings, the metrics and the figures."""
+    async def download_report(
+        service: CurrentService, id: str, language: Wording = "en", format: Literal["html", "docx"] = "html"
+    ) -> Response:
+        """One HTML file with the data's summary, the settings, the metrics and the figures; or a
+        manuscript for Word.
+        """
+        if format == "docx":
+            document = await service.heavy(lambda: manuscript.report_docx(load(service, id), language))
+            return attachment(Download(document, f"{id}-report.docx", manuscript.MEDIA_TYPE))
         page = await service.heavy(lambda: report_html(load(service, id), language))
         return attachment(Download(page.encode(), f"{id}-report.html", "text/html"))
 

@@ -28,6 +28,8 @@ from gabp.services.cache import Address, Loaded
 from gabp.services.files import TableFormat
 from gabp.services.schemas.models import (
     BestInputs,
+    Contributions,
+    ExplainRequest,
     Forecast,
     ForecastRequest,
     OptimizeSubmission,
@@ -139,6 +141,12 @@ async def optimize(request: Request, goal: OptimizeSubmission) -> Response:
     )
 
 
+async def explain(request: Request, asked: ExplainRequest) -> Response:
+    """Shapley values, which add up to each prediction."""
+    service, loaded = service_of(request), await _addressed(request)
+    return json_reply(await service.heavy(predictions.explain_rows, service, loaded, asked))
+
+
 _FORMAT = {"name": "format", "in": "query", "schema": {"type": "string", "enum": list(FORMATS)}}
 _PREDICT = documented_body(PredictRequest, file="A table with the model's inputs.")
 _FORECAST = documented_body(
@@ -163,9 +171,10 @@ def _add_routes(resource: str, parameter: str) -> None:
             f"{path}/{endpoint.__name__}", response_model=answer, responses=OR_A_TABLE, openapi_extra=extra
         )
         described(endpoint)
-    router.post(f"{path}/optimize", response_model=BestInputs, openapi_extra={"parameters": [in_path]})(
-        optimize
-    )
+    for route, reply in ((optimize, BestInputs), (explain, Contributions)):
+        router.post(
+            f"{path}/{route.__name__}", response_model=reply, openapi_extra={"parameters": [in_path]}
+        )(route)
 
 
 _add_routes("models", "id")

@@ -1,6 +1,7 @@
 """Makes a search from its settings, given as plain values. Each `kind` is a key of one of the tables."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,12 @@ from gabp.core.search.genetic.shaping import SHAPINGS
 from gabp.core.search.loop import Optimiser, Search
 from gabp.core.search.space import Box
 from gabp.core.search.stopping import STOPS
+from gabp.core.search.swarms.differential import DifferentialEvolution
+from gabp.core.search.swarms.particles import ParticleSwarm
+from gabp.core.search.swarms.sparrows import Sparrows
+from gabp.core.search.swarms.swarm import SwarmOptimiser
+from gabp.core.search.swarms.whales import Whales
+from gabp.core.search.swarms.wolves import GreyWolves
 
 Settings = Mapping[str, Any]
 
@@ -42,7 +49,18 @@ def genetic_algorithm(box: Box, settings: Settings) -> GeneticAlgorithm:
     )
 
 
-OPTIMISERS: dict[str, Callable[[Box, Settings], Optimiser[Any]]] = {"ga": genetic_algorithm}
+def _swarm(kind: type[SwarmOptimiser], box: Box, settings: Settings) -> SwarmOptimiser:
+    return kind(box, **{field.name: settings[field.name] for field in fields(kind)[1:]})
+
+
+OPTIMISERS: dict[str, Callable[[Box, Settings], Optimiser[Any]]] = {
+    "ga": genetic_algorithm,
+    "pso": partial(_swarm, ParticleSwarm),
+    "de": partial(_swarm, DifferentialEvolution),
+    "gwo": partial(_swarm, GreyWolves),
+    "woa": partial(_swarm, Whales),
+    "ssa": partial(_swarm, Sparrows),
+}
 
 
 def build_search(box: Box, settings: Settings) -> Search:

@@ -1,7 +1,7 @@
 """From a comparison request to its jobs. Each arm is planned once; its repeats differ only in their seed."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -12,7 +12,7 @@ from gabp.learning.plan import Plan, plan
 from gabp.messages.message import Message, listed
 from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contender, Design
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
+from gabp.spec.methods import LEARNERS, METHODS, EnsembleMethod, Learner, NetworkMethod
 from gabp.spec.overrides import merge_overrides, resolve
 from gabp.tables.table import Table
 
@@ -43,11 +43,17 @@ def _free_label(wanted: str, taken: Collection[str]) -> str:
 
 
 def _contenders(request: ComparisonRequest) -> dict[str, Contender]:
-    given = [Contender(method=one) if isinstance(one, str) else one for one in request.methods]
+    """But for the other learners, which the first of these scores."""
+    given = [
+        Contender(method=one) if isinstance(one, str) else one
+        for one in request.methods
+        if one not in LEARNERS
+    ]
+    given = given or [Contender(method=PLAIN)]
     taken: list[str] = list(get_args(Baseline))
     for one in given:
         if one.method not in METHODS:
-            raise unknown("method", one.method, METHODS, "methods")
+            raise unknown("method", one.method, [*METHODS, *LEARNERS], "methods")
         if one.label in taken:
             raise InvalidInputError(
                 "The label {label!r} is taken, by another method or by a baseline.",
@@ -90,12 +96,14 @@ class _Planner:
     question: Mapping[str, Any]
     shared: Mapping[str, Any]
 
-    def plan(self, label: str, contender: Contender) -> Plan:
+    def plan(self, label: str, contender: Contender, learners: Sequence[Learner] = ()) -> Plan:
         sections = _sections(contender.method)
         shared = {name: value for name, value in self.shared.items() if name in sections}
         # The inner merge spells out a bare word as a kind, which the method's own fields then join.
         overrides = merge_overrides(merge_overrides({}, shared), contender.overrides)
-        job = JobRequest(**self.question, method=contender.method, overrides=overrides)
+        job = JobRequest(
+            **self.question, method=contender.method, overrides=overrides, learners=tuple(learners)
+        )
         try:
             planned = plan(self.table, job, self.test_table)
         except InvalidInputError as error:
@@ -145,7 +153,9 @@ def _add_controls(planner: _Planner, plans: dict[str, Plan], plain: str | None) 
             unsearched = settings.model_copy(
                 update={"hyper_search": settings.hyper_search.model_copy(update={"generations": 0})}
             )
-            plans[control] = replace(one, spec=one.spec.model_copy(update={"settings": unsearched}))
+            plans[control] = replace(
+                one, spec=one.spec.model_copy(update={"settings": unsearched, "learners": ()})
+            )
             against[label] = (control,)
         else:
             # Until the search has run, and if it fails, its expected cost stands in.
@@ -177,7 +187,11 @@ def plan_comparison(
     question = {name: getattr(request, name) for name in Question.model_fields}
     planner = _Planner(table, test_table, question, _shared_overrides(request, methods))
 
-    plans = {label: planner.plan(label, one) for label, one in contenders.items()}
+    learners = tuple(name for name in LEARNERS if name in request.methods)
+    plans = {
+        label: planner.plan(label, one, () if at else learners)
+        for at, (label, one) in enumerate(contenders.items())
+    }
     plain = next((label for label, one in contenders.items() if _is_plain(one)), None)
     if request.controls:
         against = _add_controls(planner, plans, plain)
@@ -210,6 +224,7 @@ def plan_comparison(
         repeats=request.repeats,
         level=request.level,
         arms=arms,
+        learners=learners,
         request=request,
         notes=first.notes,
     )

@@ -26,7 +26,7 @@ class ArmResult(BaseModel):
     """Figures are means over the repeats that finished, and null if none did."""
 
     label: str
-    method: str | None = Field(description="Null for a baseline.")
+    method: str | None = Field(description="Null for a baseline or another learner.")
     role: Literal["method", "control", "baseline"]
     restarts: int | None = Field(description="For BP from several random starts: how many, on average.")
     values: list[float | None] = Field(description="Each repeat's test error; null where the run failed.")
@@ -34,6 +34,7 @@ class ArmResult(BaseModel):
     spread: float | None = Field(description="Standard deviation over the repeats.")
     median: float | None
     metrics: dict[str, float] = Field(description="The mean of each test metric that every repeat has.")
+    spreads: dict[str, float] = Field({}, description="Their standard deviations.")
     work: float | None = Field(description="Multiply-adds of one run. Null for a baseline.")
     seconds: float | None = Field(description="Of one run, which depends on the machine and its load.")
     convergence: list[Convergence] = Field(description="One curve for each of its searches.")
@@ -91,6 +92,13 @@ class StatisticalTest(BaseModel):
     does_not_show: Text
 
 
+class Sample(BaseModel):
+    """The first target in the test rows of one repeat, thinned to 1,000."""
+
+    actual: list[float]
+    predicted: dict[str, list[float]] = Field(description="By label.")
+
+
 class ComparisonResults(BaseModel):
     metric: Metric
     verdict: Verdict
@@ -98,5 +106,17 @@ class ComparisonResults(BaseModel):
     arms: list[ArmResult] = Field(description="The lowest mean error first.")
     pairs: list[PairResult]
     test: StatisticalTest
+    sample: Sample | None = None
     failed_runs: int
     notes: list[Text]
+
+    @property
+    def best_network(self) -> str | None:
+        return next(
+            (
+                arm.label
+                for arm in self.arms
+                if arm.method and arm.role == "method" and arm.values[0] is not None
+            ),
+            None,
+        )

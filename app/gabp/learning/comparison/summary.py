@@ -15,6 +15,7 @@ from gabp.learning.comparison.results import (
     Convergence,
     Metric,
     PairResult,
+    Sample,
     Tally,
 )
 from gabp.learning.comparison.statistics import holm, paired_test
@@ -26,6 +27,7 @@ from gabp.tables.table import Table
 
 TELLING_REPEATS = 5
 MOST_CURVE_POINTS = 501
+MOST_SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ def _convergence(runs: Sequence[RunResult]) -> list[Convergence]:
     return found
 
 
-def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
+def _arm_result(scores: _Scores, spec: ComparisonSpec, metric: Metric) -> ArmResult:
     errors = {repeat: _error(losses, metric) for repeat, losses in scores.losses.items()}
     values, figures = list(errors.values()), defaultdict(list)
     for metrics in scores.metrics:
@@ -126,13 +128,18 @@ def _arm_result(scores: _Scores, repeats: int, metric: Metric) -> ArmResult:
     return ArmResult(
         label=scores.label,
         method=scores.arm.method if scores.arm else None,
-        role=scores.arm.role if scores.arm else "baseline",
+        role=scores.arm.role if scores.arm else "method" if scores.label in spec.learners else "baseline",
         restarts=restarts if restarts > 1 else None,
-        values=[errors.get(repeat) for repeat in range(repeats)],
+        values=[errors.get(repeat) for repeat in range(spec.repeats)],
         mean=_mean(values),
         spread=float(np.std(values, ddof=1)) if len(values) > 1 else None,
         median=float(np.median(values)) if values else None,
         metrics={name: float(np.mean(each)) for name, each in figures.items() if len(each) == len(values)},
+        spreads={
+            name: float(np.std(each, ddof=1))
+            for name, each in figures.items()
+            if len(each) == len(values) > 1
+        },
         work=_mean([run.report.work for run in scores.runs]),
         seconds=_mean([run.seconds for run in scores.runs]),
         convergence=_convergence(scores.runs),
@@ -201,6 +208,26 @@ def _follow_through(pairs: list[PairResult]) -> None:
                 pair.code, pair.low = "worse", max(pair.low or 0, least)
 
 
+def _sample(spec: ComparisonSpec, results: Sequence[RunResult]) -> Sample | None:
+    if spec.task == "classification" or not results:
+        return None
+    first, order, columns = min(run.repeat for run in results), [arm.label for arm in spec.arms], {}
+    for run in sorted((run for run in results if run.repeat == first), key=lambda run: order.index(run.arm)):
+        sets, targets = run.rows.column("set"), run.rows.column("target")
+        rows = np.flatnonzero(
+            (sets.values == sets.labels.index("test"))
+            & (targets.values == targets.labels.index(spec.target[0]))
+        )
+        shown = run.rows.take(rows[:: -(-len(rows) // MOST_SAMPLE_ROWS)])
+        columns[run.arm] = shown.column("predicted").values.tolist()
+        columns |= {
+            name: shown.column(name).values.tolist()
+            for name in spec.learners
+            if name in run.report.baselines and name not in columns
+        }
+    return Sample(actual=shown.column("actual").values.tolist(), predicted=columns)
+
+
 def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> ComparisonResults:
     """A run that failed is absent from `results`."""
     metric: Metric = "error_rate" if spec.task == "classification" else "rmse"
@@ -221,7 +248,7 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
     for pair in pairs:
         pair.text = verdicts.pair_text(pair, metric)
 
-    arms = [_arm_result(one, spec.repeats, metric) for one in scores]
+    arms = [_arm_result(one, spec, metric) for one in scores]
     # Of two with the same error, the simpler comes first.
     arms.sort(key=lambda arm: (np.inf if arm.mean is None else arm.mean, arm.work or 0))
     failures = {arm.label: arm.values.count(None) for arm in arms if arm.method and None in arm.values}
@@ -248,6 +275,7 @@ def summarise_comparison(spec: ComparisonSpec, results: Sequence[RunResult]) -> 
         arms=arms,
         pairs=pairs,
         test=verdicts.describe_test(spec, len(tested)),
+        sample=_sample(spec, results),
         failed_runs=sum(failures.values()),
         notes=[*spec.notes, *notes],
     )

@@ -133,18 +133,20 @@ def ga_verdict(arm: Arm, arms: Sequence[ArmResult], pairs: Sequence[PairResult])
     if lost_to := [label for label in arm.against if standing[label] == "worse"]:
         code, text = (
             "ga_lost",
-            Message("The GA lost: {label} is worse than {items}.", label=arm.label, items=_listed(lost_to)),
+            Message(
+                "The search lost: {label} is worse than {items}.", label=arm.label, items=_listed(lost_to)
+            ),
         )
     elif "untested" in codes:
         code, text = (
             "untested",
-            Message("Too few runs or test rows to judge the GA of {label}.", label=arm.label),
+            Message("Too few runs or test rows to judge the search of {label}.", label=arm.label),
         )
     elif set(codes) == {"better"}:
         code, text = (
             "ga_won",
             Message(
-                "The GA won: {label} is better than {items}.", label=arm.label, items=_listed(arm.against)
+                "The search won: {label} is better than {items}.", label=arm.label, items=_listed(arm.against)
             ),
         )
     elif codes[0] == "better":
@@ -158,7 +160,7 @@ def ga_verdict(arm: Arm, arms: Sequence[ArmResult], pairs: Sequence[PairResult])
     else:
         code = "no_real_difference"
         text = Message(
-            "The GA made no real difference: {label} is not shown to beat {plain}.",
+            "The search made no real difference: {label} is not shown to beat {plain}.",
             label=arm.label,
             plain=plain,
         )
@@ -193,7 +195,7 @@ def overall_verdict(arms: Sequence[ArmResult], pairs: Sequence[PairResult], metr
         code = "baseline_best"
     elif not level_with:
         code = "one_best"
-    elif any(arm.method and arm.label in beats for arm in arms):
+    elif any(arm.role != "baseline" and arm.label in beats for arm in arms):
         code = "several_best"
     parts = [
         _OPENINGS.get(code),

@@ -93,7 +93,7 @@ def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobS
         raise InvalidInputError("Only classes can be balanced. Name a column of weights.", "weights")
     roles = _Roles(_distinct(table, request.inputs or (), "inputs"), time, group, [])
     for name in (
-        ("group", "weights")
+        ("group", "weights", "learners")
         if task == "forecast"
         else ("window", "horizon", "season", "series_column", "past_inputs")
     ):
@@ -157,6 +157,7 @@ def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobS
         horizon=(request.horizon or job.DEFAULT_HORIZON) if task == "forecast" else None,
         intervals=request.intervals,
         interval_level=request.interval_level,
+        learners=request.learners,
         method=request.method,
         overrides=settings,
     )

@@ -1,14 +1,31 @@
-"""The simple predictors that a model has to beat."""
+"""The simple predictors that a model has to beat, and the other learners that were asked for."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+from gabp.core.arrays import Floats
+from gabp.core.randomness import Stream
 from gabp.learning.data.features import Dataset
 from gabp.learning.evaluation.report import Baseline
 from gabp.learning.methods.simple import constant, linear, quadratic
+from gabp.model.ensemble import blend
 from gabp.model.members import Member
+from gabp.spec.methods import Learner
+
+Predictor: TypeAlias = Callable[[Floats], Floats]
 
 
-def baselines(data: Dataset) -> dict[Baseline, Member]:
-    found: dict[Baseline, Member] = {"majority" if data.classifies else "mean": constant(data)}
-    found["linear"] = linear(data)
+def baselines(data: Dataset, learners: Sequence[Learner], stream: Stream) -> dict[Baseline, Predictor]:
+    members: dict[Baseline, Member] = {
+        "majority" if data.classifies else "mean": constant(data),
+        "linear": linear(data),
+    }
     if not data.classifies:
-        found["quadratic"] = quadratic(data)
+        members["quadratic"] = quadratic(data)
+    found: dict[Baseline, Predictor] = {name: partial(blend, [member]) for name, member in members.items()}
+    for name in learners:
+        from gabp.learning.evaluation.learners import tuned  # scikit-learn takes a second to import
+
+        found[name] = tuned(name, data, stream.child(name))
     return found

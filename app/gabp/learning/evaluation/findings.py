@@ -19,6 +19,7 @@ from gabp.messages.message import Message, sentences
 from gabp.messages.numbers import number, percent
 from gabp.messages.terms import BASELINES
 from gabp.spec.job import JobSpec
+from gabp.spec.methods import LEARNERS
 
 # A smaller gain over a baseline is within what another split would change.
 CLEAR_GAIN = 0.05
@@ -70,7 +71,8 @@ def _score(metrics: Metrics) -> str:
 
 
 def against_baselines(test: Metrics, baselines: Mapping[Baseline, Metrics]) -> tuple[Tone, str]:
-    name, best = min(baselines.items(), key=lambda item: error_of(item[1]))
+    simple = {name: one for name, one in baselines.items() if name == "quadratic" or name not in LEARNERS}
+    name, best = min(simple.items(), key=lambda item: error_of(item[1]))
     own, theirs, rival = error_of(test), error_of(best), {"name": BASELINES[name], "score": _score(best)}
     if own < (1 - CLEAR_GAIN) * theirs:
         gain = percent(min(1 - own / theirs, 0.99) if own else 1, 0)

@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from gabp.learning.methods.trained import NetworkReport
+from gabp.learning.methods.trained import HiddenSize, NetworkReport
 from gabp.learning.progress.monitor import StageReport
 from gabp.messages.fields import Text
 from gabp.spec.job import SplitBy
+from gabp.spec.methods import Learner
 
 UNEQUAL = 3  # a class with a third of the rows of the largest is rare
 
@@ -66,7 +67,7 @@ class ClassMetrics(BaseModel):
 
 Metrics = NumberMetrics | ClassMetrics
 Baseline = Literal[
-    "mean", "last_value", "majority", "linear", "quadratic", "seasonal_naive", "drift", "smoothing"
+    "mean", "last_value", "majority", "linear", "quadratic", "seasonal_naive", "drift", "smoothing", Learner
 ]
 
 
@@ -135,6 +136,7 @@ class Report(BaseModel):
     importance_rows: Literal["test", "train"]
     stages: list[StageReport]
     networks: list[NetworkReport]
+    hidden_sizes: list[HiddenSize] = Field([], description="Each size tried under hidden_range.")
     work: float = Field(
         description="Multiply-adds spent on searching and training: a cost free of the machine."
     )

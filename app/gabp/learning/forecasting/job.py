@@ -141,6 +141,7 @@ def run_forecast(
         importance_rows="test" if test else "train",
         stages=final.trained.stages,
         networks=final.trained.reports(),
+        hidden_sizes=final.trained.hidden_sizes,
         work=job.journal.work,
         notes=[
             *notes,

@@ -23,9 +23,10 @@ from gabp.learning.data.features import Dataset
 from gabp.learning.data.scaling import plain_encoding, plain_target_scale
 from gabp.learning.methods import sizing
 from gabp.learning.methods.architecture import Architecture, search_of, spent
-from gabp.learning.methods.trained import HeldOut, Trained
+from gabp.learning.methods.trained import HeldOut, HiddenSize, Trained
 from gabp.learning.progress.monitor import StageReport
 from gabp.learning.progress.stages import Stage, training_report
+from gabp.model.ensemble import blend
 from gabp.spec.methods import NetworkMethod
 from gabp.spec.searches import HyperSearch, WeightSearch
 
@@ -124,7 +125,9 @@ class _Tuning:
 
 
 def _with_choice(method: NetworkMethod, chosen: dict[str, Any]) -> NetworkMethod:
-    network = method.network.model_copy(update={"hidden": (chosen["hidden"],)} if "hidden" in chosen else {})
+    network = method.network.model_copy(
+        update={"hidden": (chosen["hidden"],), "hidden_range": None} if "hidden" in chosen else {}
+    )
     trainer = method.trainer.model_copy(update={name: chosen[name] for name in _PER_MEMBER if name in chosen})
     return method.model_copy(update={"network": network, "trainer": trainer})
 
@@ -188,14 +191,53 @@ def _hold_out(
     ]
 
 
+def _scan(method: NetworkMethod, sizes: range, data: Dataset, stage: Stage) -> list[HiddenSize]:
+    """Plain BP of each size, on the same folds. Several targets count in units of their standard
+    deviations.
+    """
+    scales, errors = (
+        data.targets.std(axis=0) if data.targets.shape[1] > 1 and not data.classifies else 1.0,
+        [],
+    )
+    for units, part in zip(sizes, stage.divide(dict.fromkeys(map(str, sizes), 1)).values(), strict=True):
+        architecture = _architecture(_with_choice(method, {"hidden": units}), data)
+        training = architecture.training(architecture.samples(data), part.stream)
+        start = _random_starts(architecture, training.samples, 1, part.stream)
+        folds = _hold_out(architecture, training, data, start, replace(part, stream=stage.stream))
+        own = [
+            np.sqrt(
+                np.square(
+                    (blend(one.members, one.data.features) - one.data.targets) / np.maximum(scales, 1e-150)
+                ).mean()
+            )
+            for one in folds
+        ]
+        errors += [(float(np.mean(own)), float(np.std(own)), units)] if own else []
+    if not errors:
+        raise TrainingError("Training diverged: the error grew without bound. Lower trainer.rate.")
+    return [
+        HiddenSize(units=units, error=error, spread=spread, chosen=units == min(errors)[2])
+        for error, spread, units in errors
+    ]
+
+
 def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) -> Trained:
     stages = stage.divide(sizing.stage_work(method, _architecture(method, data).shape, len(data), calibrates))
-    reports, chosen = [], {}
+    reports, chosen, sizes = [], dict[str, Any](), []
+    if ends := method.network.hidden_range:
+        sizes = _scan(
+            method,
+            range(min(ends), max(ends) + 1),
+            data.narrowed(data.window),
+            stages["hidden_size"].untraced(),
+        )
+        chosen = {"hidden": next(one.units for one in sizes if one.chosen)}
+        method = _with_choice(method, chosen)
     if search := method.hyper_search:
         tuning = _Tuning(method, search, data.narrowed(data.window), stages["hyper_search"])
         best, report = tuning.stage.search(tuning.loop, tuning.objective)
         reports.append(report)
-        chosen = tuning.choice(best)
+        chosen |= tuning.choice(best)
         method = _with_choice(method, chosen)
 
     data = data.narrowed(chosen.get("window", data.window))
@@ -231,4 +273,5 @@ def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) 
         window=data.window,
         stages=[*reports, training_report(state, winner)],
         held_out=held_out,
+        hidden_sizes=sizes,
     )

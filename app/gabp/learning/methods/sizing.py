@@ -19,7 +19,7 @@ CALIBRATION_ROWS = 800
 def network_shape(method: NetworkMethod, inputs: int, outputs: int, rows: int, classifies: bool) -> Shape:
     network = method.network
     output = network.output_activation or ("softmax" if classifies else "linear")
-    hidden = network.hidden
+    hidden = (max(network.hidden_range),) if network.hidden_range else network.hidden
     if hidden is None:
         units = min(2 * inputs + 1, network.max_default_hidden)
         if method.trainer.kind == "lm" and rows * outputs > DEFAULT_EQUATIONS:
@@ -83,6 +83,8 @@ def stage_work(method: NetworkMethod, shape: Shape, rows: int, calibrates: bool)
     if weights := method.weight_search:
         each = training if weights.fitness == "trained" else 0.8 * forward_work(shape, rows)
         work["weight_search"] = weights.population * (1 + weights.expected_generations) * each
+    if sizes := method.network.hidden_range:
+        work = {"hidden_size": (max(sizes) - min(sizes) + 1) * CALIBRATION_FOLDS * training / 2} | work
     work["training"] = method.restarts * training
     if calibrates:
         work["calibration"] = 0.8 * calibration_folds(rows) * training

@@ -21,6 +21,15 @@ class NetworkReport(BaseModel):
     recipe: dict[str, Any] = Field(description="The trainer, and whatever a search chose.")
 
 
+class HiddenSize(BaseModel):
+    units: int
+    error: float = Field(
+        description="In cross-validation within the training rows: the RMSE, or the root of the Brier score."
+    )
+    spread: float = Field(description="Its standard deviation over the folds.")
+    chosen: bool
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Networks made like the final ones, and training rows that they did not train on."""
@@ -37,6 +46,7 @@ class Trained:
     stages: list[StageReport]
     held_out: list[HeldOut]
     notes: list[str] = field(default_factory=list)
+    hidden_sizes: list[HiddenSize] = field(default_factory=list)
 
     def reports(self) -> list[NetworkReport]:
         return [

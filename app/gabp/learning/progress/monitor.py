@@ -41,8 +41,8 @@ class Epoch:
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    """`stage` is hyper_search, weight_search, training, calibration, cross_validation or evaluation.
-    `fraction` estimates the whole job, from 0 to 1."""
+    """`stage` is hidden_size, hyper_search, weight_search, training, calibration, cross_validation or
+    evaluation. `fraction` estimates the whole job, from 0 to 1."""
 
     stage: str
     step: int

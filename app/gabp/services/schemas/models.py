@@ -75,6 +75,23 @@ class Forecast(Predictions):
     series: list[str] | None = Field(None, description="The series of each step, where there are several.")
 
 
+class ExplainRequest(PredictRequest):
+    background: list[dict[str, Any]] | None = Field(
+        None, description="The rows to compare with. By default one typical row."
+    )
+
+
+class Contributions(BaseModel):
+    model_id: str
+    base: dict[str, float] = Field(
+        description="The mean prediction for the background, of each target or class."
+    )
+    contributions: list[dict[str, dict[str, float]]] = Field(
+        description="For each row and target, each input's Shapley value."
+    )
+    exact: bool = Field(description="False where the inputs are many, and their orders were sampled.")
+
+
 class OptimizeSubmission(OptimizeRequest):
     model_config = example(goal="maximize", fixed={"age": 28}, bounds={"cement": [200, 400]})
 

@@ -1,0 +1,1 @@
+"""The rivals of the genetic algorithm, each from its paper's equations."""

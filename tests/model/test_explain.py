@@ -1,0 +1,39 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from support.export_cases import build_models, sample_rows
+from support.learning import SHORT, run
+
+MODELS = build_models()
+
+
+@pytest.mark.parametrize("name", ["plain", "ensemble", "classes"])
+def test_shapley_values_are_the_mean_gain_over_all_orders(name):
+    model = MODELS[name]
+    row, *background = sample_rows(model.inputs)[:4]
+    gains = {one: [] for one in model.input_names}
+    for order in permutations(model.input_names):
+        mixed = [
+            [other | {one: row[one] for one in order[:count]} for other in background]
+            for count in range(len(order) + 1)
+        ]
+        values = model.predict(sum(mixed, [])).values.reshape(len(mixed), len(background), -1).mean(axis=1)  # noqa: RUF017
+        for one, gain in zip(order, np.diff(values, axis=0), strict=True):
+            gains[one].append(gain)
+    found = model.explain([row], background)
+    np.testing.assert_allclose(found.contributions[0], np.mean([*gains.values()], axis=1), atol=1e-9)
+    np.testing.assert_allclose(found.base, model.predict(background).values.mean(axis=0))
+
+
+def test_with_many_inputs_they_are_sampled_and_still_add_up():
+    values = np.random.default_rng(0).normal(size=(20, 200))
+    columns = {f"x{at}": own for at, own in enumerate(values)} | {"y": np.arange(20) @ values}
+    model = run(columns, overrides=SHORT | {"network": {"hidden": []}}).model
+    found = model.explain(columns)
+    assert not found.exact
+    np.testing.assert_allclose(found.base + found.contributions.sum(axis=1), model.predict(columns).values)
+    np.testing.assert_allclose(
+        found.contributions[:, 7, 0], 7 * (values[7] - model.inputs[7].fill[0]), atol=0.01
+    )
