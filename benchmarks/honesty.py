@@ -26,6 +26,8 @@ UNITS = [
     ("nlme", "Milk", "protein", "Cow", ["Time", "Diet"]),
     ("geepack", "dietox", "Weight", "Pig", ["Time", "Evit", "Cu"]),
     ("nlme", "Soybean", "weight", "Plot", ["Time", "Variety"]),
+    ("MASS", "Sitka", "size", "tree", ["Time", "treat"]),
+    ("nlme", "Spruce", "logSize", "Tree", ["days", "plot"]),
 ]
 # Likewise with the time's column.
 TIMES = [

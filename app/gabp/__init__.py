@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __version__ = "1.0.0"
 __all__ = ["Client", "GABPClassifier", "GABPRegressor", "export", "load_model", "save_model"]
 
-# Each is imported when first used: together they take seconds, and scikit-learn is optional.
+# Each is imported when first used: together they take seconds.
 _MODULES = {
     "Client": "client",
     "GABPClassifier": "estimator",

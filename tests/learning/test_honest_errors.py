@@ -72,6 +72,12 @@ def test_a_column_of_units_is_measured_both_ways_and_the_cautious_one_leads():
     assert outcome.report.importance[0].input != "specimen"
 
 
+@pytest.mark.parametrize("numbers", [np.delete(np.arange(2, 40), [3, 9, 20]), 4600 + np.arange(35) ** 2])
+def test_units_are_found_by_their_numbers_under_any_name(numbers):
+    columns = units(35, 0, name="pig") | {"pig": numbers.repeat(6)}
+    assert planned(columns).spec.group == "pig"
+
+
 def test_a_named_group_is_no_input_and_never_on_both_sides():
     columns = units(120, 0, name="what")
     assert "what" not in planned(columns, group="what").spec.inputs
@@ -226,21 +232,15 @@ def test_a_column_of_weights_moves_the_fit_toward_the_heavy_rows(method):
 def test_a_small_design_is_left_out_a_run_at_a_time_beside_a_response_surface():
     design = np.vstack([[*itertools.product((-1, 1), repeat=3)], np.eye(3), -np.eye(3), np.zeros((6, 3))])
     a, b, c = design.T
-    y = (
-        80
-        + a
-        + 4 * b
-        + 6 * c
-        + 11 * a * c
-        - 4 * b * c
-        - 2 * a * a
-        - 5 * c * c
-        + np.random.default_rng(0).normal(0, 1, 20)
-    )
-    columns = {"a": a, "b": b, "c": c, "y": y}
-    report = run(columns, **QUICK).report
-    assert report.baselines["quadratic"].rmse < 0.5 * report.baselines["linear"].rmse
-    assert report.metrics.test.rmse < 1.3 * report.baselines["quadratic"].rmse
+    surface, errors = 80 + a + 4 * b + 6 * c + 11 * a * c - 4 * b * c - 2 * a * a - 5 * c * c, []
+    for noise in np.random.default_rng(0).normal(0, 1, (3, 20)):  # One draw of 20 is largely luck.
+        columns = {"a": a, "b": b, "c": c, "y": surface + noise}
+        report = run(columns, **QUICK).report
+        errors.append(
+            [report.metrics.test.rmse, *(report.baselines[one].rmse for one in ("quadratic", "linear"))]
+        )
+    auto, quadratic, linear = np.mean(errors, axis=0)
+    assert quadratic < 0.5 * linear and auto < 1.3 * quadratic
     assert "They were left out one at a time." in said(columns)
     assert "They were left out in 10 folds." in said(curve(40))
 

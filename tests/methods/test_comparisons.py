@@ -21,6 +21,7 @@ from gabp.spec.base import parse
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
 from gabp.spec.job import MAX_SEED
 from gabp.spec.methods import LEARNERS
+from gabp.tables.records import table_from_columns
 from gabp.tables.table import Column, Table
 from support.method_cases import Trace, curved_table, table_of
 from support.method_cases import run as run_job
@@ -325,3 +326,15 @@ def test_the_hidden_size_is_chosen_within_the_training_rows():
     best = min(report.hidden_sizes, key=lambda one: one.error)
     assert report.hidden_sizes == other.hidden_sizes and len(report.hidden_sizes) == 5
     assert best.chosen and best.units == report.networks[0].layers[1] > 1
+
+
+def test_rivals_of_one_size_share_a_control_that_pays_for_its_own_hidden_size():
+    x = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    table = table_from_columns({"a": x[:, 0], "b": x[:, 1], "y": np.sin(3 * x[:, 0]) * x[:, 1]})
+    overrides = {"network": {"hidden_range": [2, 4]}, "weight_search": {"generations": 20}}
+    request = ComparisonRequest(
+        target="y", methods=["ga-bp", "pso-bp", "gwo-bp"], repeats=2, seed=1, overrides=overrides
+    )
+    work = {arm.label: arm.work for arm in compare(table, request).arms if arm.work}
+    assert [label for label in work if "~" in label] == ["bp ~ ga-bp", "bp ~ pso-bp"]
+    assert work["bp ~ pso-bp"] == pytest.approx(work["gwo-bp"], rel=0.35)

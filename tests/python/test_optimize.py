@@ -106,7 +106,7 @@ def test_constraints_bind_inputs_categories_and_targets(model):
     found = best(
         model, goal="minimize", constraints=["Speed + 10*passes = 150", "tool != carbide", "3 ≤ passes ＜= 5"]
     )
-    assert found.inputs == {"speed": pytest.approx(120), "passes": 3, "tool": "ceramic"}
+    assert found.inputs == {"speed": pytest.approx(110), "passes": 4, "tool": "ceramic"}
     assert best(model, goal="minimize", constraints=["ra >= 2"]).value == pytest.approx(2, abs=0.01)
 
 

@@ -193,7 +193,7 @@ def test_an_open_inference_protocol_client(embedded, models):
         ["high", "low"],
         (2, 2),
     )
-    assert client.infer(models["series"], [tensor("y", [10, 10.5, 10.8, 11])]).as_numpy("y").shape == (5,)
+    assert client.infer(models["series"], [tensor("y", np.linspace(10, 11, 30))]).as_numpy("y").shape == (5,)
     with pytest.raises(triton.InferenceServerException, match="binary_data=False"):
         client.infer("curve", [tensor("x", [[0, 0]], binary=True)])
     with pytest.raises(triton.InferenceServerException, match=r"shape \[rows, 2\]"):

@@ -271,10 +271,10 @@ class Explained:
             size=np.abs(values).ravel(),
             r=values.ravel(),
         )
-        shade = {
+        shade = {  # It stays light enough for the numbers to be read.
             "field": "size",
             "type": "quantitative",
-            "scale": {"domain": [0, 1], "range": ["#ffffff", BAR_BLUE], "interpolate": "rgb"},
+            "scale": {"domain": [0, 1.8], "range": ["#ffffff", BAR_BLUE], "interpolate": "rgb"},
             "legend": None,
         }
         text = {

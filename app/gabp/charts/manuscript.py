@@ -119,7 +119,7 @@ def report_docx(results: Results, language: Language = "en") -> bytes:
         style.font.size, style.font.color.rgb, fonts = (
             Pt(size),
             RGBColor(0, 0, 0),
-            style.element.rPr.get_or_add_rFonts(),
+            style.element.get_or_add_rPr().get_or_add_rFonts(),
         )
         fonts.attrib.clear()
         fonts.attrib.update(

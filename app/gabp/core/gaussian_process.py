@@ -31,8 +31,10 @@ class Kernel:
     smooth: bool = False
 
     @classmethod
-    def usual(cls, inputs: int, smooth: bool = False) -> "Kernel":
-        return cls(np.log([*[0.7 / inputs**0.5] * inputs, 1.0, 0.2 / inputs, 0.1]), smooth)
+    def usual(cls, inputs: int, smooth: bool = False, sloped: bool = True) -> "Kernel":
+        return cls(
+            np.log([*[0.7 / inputs**0.5] * inputs, 1.0, (0.2 if sloped else 1e-4) / inputs, 0.1]), smooth
+        )
 
     @property
     def stretch(self) -> Floats:
@@ -87,10 +89,9 @@ def evidence_gradient(kernel: Kernel, inputs: Floats, targets: Floats, weights: 
 
 
 def fit_kernel(
-    inputs: Floats, targets: Floats, weights: Floats, steps: int, start: Kernel | None = None
+    inputs: Floats, targets: Floats, weights: Floats, steps: int, usual: Kernel, start: Kernel | None = None
 ) -> Kernel:
-    """The most probable one, by Rprop (Blum and Riedmiller, 2013)."""
-    usual = Kernel.usual(inputs.shape[1], bool(start and start.smooth))
+    """The most probable one under a prior around `usual`, by Rprop (Blum and Riedmiller, 2013)."""
     deviations = np.array([LENGTH_DEVIATION] * inputs.shape[1] + [VARIANCE_DEVIATION] * 3)
     logs, last = (start or usual).logs, np.zeros(len(deviations))
     sizes = np.full(len(logs), FIRST_STEP)

@@ -1,9 +1,8 @@
 """Forecasts from level, trend, seasons and noise, averaged over many such models by their evidence.
 
 Each model is a Gaussian process whose steps are stationary (a structural model; Harvey, 1989), and is
-given by
-its variogram: the variance of a change over so many steps. Its forecast is linear in the past, and so is
-the average.
+given by its variogram: the variance of a change over so many steps. Its forecast is linear in the past, and
+so is the average.
 """
 
 import math

@@ -40,10 +40,14 @@ class _Surrogate:
     spread: float
 
     @classmethod
-    def fitted(cls, points: Floats, values: Floats) -> "_Surrogate":
-        """With the kernel, smooth or rough, that has the more evidence."""
+    def fitted(cls, points: Floats, values: Floats, wary: bool = False) -> "_Surrogate":
+        """With the kernel, smooth or rough, that has the more evidence.
+
+        A wary one expects the worst value seen far from the runs, and no slope (De Ath et al., 2020), so that
+        runs are not spent on the corners of the box.
+        """
         points, values = points[~np.isnan(values)], values[~np.isnan(values)]
-        centre, spread = values.mean(), values.std() or 1.0
+        centre, spread = values.max() if wary else values.mean(), values.std() or 1.0
         standard = (values - centre) / spread
         kernels = (
             fit_kernel(
@@ -51,7 +55,7 @@ class _Surrogate:
                 standard[:, None],
                 np.ones(len(values)),
                 KERNEL_STEPS,
-                Kernel.usual(points.shape[1], smooth),
+                Kernel.usual(points.shape[1], smooth, sloped=not wary),
             )
             for smooth in (False, True)
         )
@@ -184,7 +188,7 @@ def suggest(table: Table, request: SuggestRequest) -> Suggestions:
             if joint is None or len(goals) > 1:
                 weighed = losses * emphasis
                 joint = _Surrogate.fitted(
-                    placed(raw), weighed.max(axis=1) + AUGMENTATION * weighed.sum(axis=1)
+                    placed(raw), weighed.max(axis=1) + AUGMENTATION * weighed.sum(axis=1), wary=True
                 ).posterior
             believed = joint.believing(placed(np.vstack([planned, batch])))
             best = believed(placed(np.vstack([raw[allowed if allowed.any() else done], batch])))[0].min()

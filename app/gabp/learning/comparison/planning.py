@@ -14,6 +14,7 @@ from gabp.spec.comparison import Arm, ComparisonRequest, ComparisonSpec, Contend
 from gabp.spec.job import MAX_SEED, JobRequest, JobSpec, Question, Split
 from gabp.spec.methods import LEARNERS, METHODS, EnsembleMethod, Learner, NetworkMethod
 from gabp.spec.overrides import merge_overrides, resolve
+from gabp.spec.searches import GeneticSpec
 from gabp.tables.table import Table
 
 PLAIN = "bp"  # the method of the controls
@@ -140,9 +141,19 @@ def _is_plain(contender: Contender) -> bool:
     return not (contender.overrides or resolve(contender.method).searches)
 
 
+def _cost_class(label: str, settings: NetworkMethod) -> str:
+    """The same for searches that score every individual anew, and differ only in how they move."""
+    search = settings.weight_search
+    if not search or search.stop or settings.hyper_search or isinstance(search, GeneticSpec):
+        return label
+    others = settings.model_dump_json(exclude={"weight_search"})
+    return f"{search.population} {search.generations} {search.fitness} {others}"
+
+
 def _add_controls(planner: _Planner, plans: dict[str, Plan], plain: str | None) -> dict[str, tuple[str, ...]]:
     """Adds the controls to `plans`, and says which of them each search is judged against."""
     against: dict[str, tuple[str, ...]] = {}
+    firsts: dict[str, str] = {}
     if plain is None:
         plain = _free_label(PLAIN, plans)
         plans[plain] = planner.plan(plain, Contender(method=PLAIN))
@@ -157,6 +168,8 @@ def _add_controls(planner: _Planner, plans: dict[str, Plan], plain: str | None) 
                 one, spec=one.spec.model_copy(update={"settings": unsearched, "learners": ()})
             )
             against[label] = (control,)
+        elif (first := firsts.setdefault(_cost_class(label, settings), label)) != label:
+            against[label] = against[first]
         else:
             # Until the search has run, and if it fails, its expected cost stands in.
             restarts = {"restarts": MOST_RESTARTS, "restart_work": one.work or 1.0}
@@ -229,7 +242,7 @@ def plan_comparison(
         notes=first.notes,
     )
     # Repeat by repeat, so that the runs finished at any time are paired.
-    follows = {controls[1]: label for label, controls in against.items() if len(controls) > 1}
+    follows = {controls[1]: label for label, controls in reversed(against.items()) if len(controls) > 1}
     runs = tuple(
         Run(
             arm.label,

@@ -22,7 +22,7 @@ _CODE = re.compile(r"\D{1,12}\d+")  # such as T07
 _NOT_THE_ROWS_TIME = re.compile(r"birth|born|dob|built|expir|due|出生|生日|建成|到期", re.IGNORECASE)
 # The weaker the sign that a column names units, the more distinct values it must have.
 NAMED_UNITS, CODED_UNITS, UNNAMED_UNITS = 4, 8, 15
-ROWS_PER_UNIT = 1.25
+ROWS_PER_UNIT, LATEST_FIRST_NUMBER = 1.25, 3
 FEWEST_SETTINGS = 8
 FEWEST_TIMES = 5
 YEARS = (1500, 2200)
@@ -77,10 +77,11 @@ def _unit_count(column: Column, others: Sequence[Column]) -> int:
     if count < UNNAMED_UNITS:
         return 0
     in_blocks = np.count_nonzero(np.diff(own)) < count
-    if column.type == "number":
-        return count if in_blocks and column.values[0] in (0, 1) and np.nanmax(column.values) <= count else 0
     # A unit's own properties, such as a patient's sex, never change within it.
     nests = (one is not column and codes(one).any() and codes(column, one).max() < count for one in others)
+    if column.type == "number":  # Serial numbers, of which some may have dropped out.
+        serial = column.values[0] <= LATEST_FIRST_NUMBER and np.nanmax(column.values) <= 2 * count
+        return count if in_blocks and (serial or any(nests)) else 0
     return count if in_blocks or any(nests) else 0
 
 

@@ -7,7 +7,7 @@ prediction, and apart from the errors that the table has by nature: a long tail 
 import numpy as np
 
 from gabp.core.arrays import Floats, Mask
-from gabp.core.gaussian_process import Basis, fit_kernel, inverse
+from gabp.core.gaussian_process import Basis, Kernel, fit_kernel, inverse
 from gabp.core.parallel import slices
 from gabp.learning.data.features import Dataset
 
@@ -39,7 +39,12 @@ def _pilot(inputs: Floats, values: Floats, rng: np.random.Generator) -> Floats:
         if step % 2 == 0:
             few = fitted[:KERNEL_ROWS]
             kernel = fit_kernel(
-                inputs[few], believed[few, None], np.maximum(weights[few], 0.01), KERNEL_STEPS, kernel
+                inputs[few],
+                believed[few, None],
+                np.maximum(weights[few], 0.01),
+                KERNEL_STEPS,
+                Kernel.usual(inputs.shape[1]),
+                kernel,
             )
             basis = Basis(kernel, np.unique(inputs[fitted[:CENTRES]], axis=0))
             terms = basis(inputs[fitted])

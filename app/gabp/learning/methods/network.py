@@ -174,36 +174,32 @@ def _restarted(
 
 def _hold_out(
     architecture: Architecture, training: Training, data: Dataset, start: Floats, stage: Stage
-) -> list[HeldOut]:
-    """Trains twins of the network, from its start, on folds of its rows."""
+) -> tuple[list[HeldOut], float]:
+    """Twins of the network, trained from its start on folds of its rows, and their work."""
     splitter = data.splitter
     folds = splitter.folds(sizing.CALIBRATION_FOLDS, stage.stream.generator())[
         : sizing.calibration_folds(len(data))
     ]
     samples = replace(training.samples, rows=splitter.complements(folds))
-    state = stage.train(
-        architecture.training(samples, stage.stream, training.validation), np.tile(start, (len(folds), 1))
-    )
+    twins = architecture.training(samples, stage.stream, training.validation)
+    state = stage.train(twins, np.tile(start, (len(folds), 1)))
     return [
         HeldOut([architecture.member(weights)], data.take(fold))
         for weights, fold, score in zip(state.best_weights, folds, state.final_scores, strict=True)
         if np.isfinite(score)
-    ]
+    ], spent(twins, state)
 
 
-def _scan(method: NetworkMethod, sizes: range, data: Dataset, stage: Stage) -> list[HiddenSize]:
-    """Plain BP of each size, on the same folds. Several targets count in units of their standard
-    deviations.
-    """
-    scales, errors = (
-        data.targets.std(axis=0) if data.targets.shape[1] > 1 and not data.classifies else 1.0,
-        [],
-    )
+def _scan(method: NetworkMethod, sizes: range, data: Dataset, stage: Stage) -> tuple[list[HiddenSize], float]:
+    """Plain BP of each size on the same folds, and the work. Several targets count in standardised units."""
+    scales = data.targets.std(axis=0) if data.targets.shape[1] > 1 and not data.classifies else 1.0
+    errors, work = [], 0.0
     for units, part in zip(sizes, stage.divide(dict.fromkeys(map(str, sizes), 1)).values(), strict=True):
         architecture = _architecture(_with_choice(method, {"hidden": units}), data)
         training = architecture.training(architecture.samples(data), part.stream)
         start = _random_starts(architecture, training.samples, 1, part.stream)
-        folds = _hold_out(architecture, training, data, start, replace(part, stream=stage.stream))
+        folds, cost = _hold_out(architecture, training, data, start, replace(part, stream=stage.stream))
+        work += cost
         own = [
             np.sqrt(
                 np.square(
@@ -218,14 +214,14 @@ def _scan(method: NetworkMethod, sizes: range, data: Dataset, stage: Stage) -> l
     return [
         HiddenSize(units=units, error=error, spread=spread, chosen=units == min(errors)[2])
         for error, spread, units in errors
-    ]
+    ], work
 
 
 def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) -> Trained:
     stages = stage.divide(sizing.stage_work(method, _architecture(method, data).shape, len(data), calibrates))
-    reports, chosen, sizes = [], dict[str, Any](), []
+    reports, chosen, sizes, scanning = [], dict[str, Any](), list[HiddenSize](), 0.0
     if ends := method.network.hidden_range:
-        sizes = _scan(
+        sizes, scanning = _scan(
             method,
             range(min(ends), max(ends) + 1),
             data.narrowed(data.window),
@@ -259,13 +255,16 @@ def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) 
             stages.get("hyper_search", stage).stream.child("start"),
         )
 
-    state, start, tried = _restarted(training, starts, method.restart_work, stages["training"])
+    left = method.restart_work and max(method.restart_work - scanning, 1.0)
+    state, start, tried = _restarted(training, starts, left, stages["training"])
     winner = int(state.final_scores.argmin())
     chosen |= {"restarts": tried} if method.restarts > 1 else {}
     if not np.isfinite(state.final_scores[winner]):
         raise TrainingError("Training diverged: the error grew without bound. Lower trainer.rate.")
     held_out = (
-        _hold_out(architecture, training, kept, start, stages["calibration"].untraced()) if calibrates else []
+        _hold_out(architecture, training, kept, start, stages["calibration"].untraced())[0]
+        if calibrates
+        else []
     )
     return Trained(
         members=[architecture.member(state.best_weights[winner])],
