@@ -7,6 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gabp.core.arrays import Floats
 from gabp.core.parallel import available_cores
@@ -22,14 +26,6 @@ from gabp.tables.names import unique_names
 from gabp.tables.records import table_from_columns
 from gabp.tables.table import Column, Table
 from gabp.watching import Recorder
-
-try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
-    from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
-except ImportError as error:
-    raise ImportError("The estimators need scikit-learn. Run: pip install scikit-learn") from error
 
 
 def _target_names(y: Any, count: int) -> list[str]:

@@ -101,7 +101,13 @@ def test_the_report_of_a_comparison_repeats_it_and_keeps_a_label_as_text():
     page = report_html(ComparisonOutcome(spec, results), "zh")
     assert "<b>" not in page
     assert all(label in texts for texts in pictures_in(page).values())
-    assert list(pictures_in(page)) == ["各方法的测试误差", "收敛曲线"]
+    assert list(pictures_in(page)) == [
+        "各方法的测试误差",
+        "收敛曲线",
+        "各方法的预测值",
+        "各样本的误差",
+        "泰勒图",
+    ]
     again = compare(table, ComparisonRequest(**request_in(page)), threads=1)
     assert [arm.values for arm in again.arms] == [arm.values for arm in results.arms]
 

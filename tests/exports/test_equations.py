@@ -3,13 +3,12 @@
 import io
 import math
 import re
-import sys
 
 import numpy as np
 import openpyxl
 import pytest
 
-from gabp.errors import GabpError, InvalidInputError
+from gabp.errors import InvalidInputError
 from gabp.model.binding import raw_values
 from gabp.model.exports import EXPORTS, export, formats_for
 from support.export_cases import build_models, sample_rows
@@ -74,10 +73,3 @@ def test_an_ensemble_is_told_how_to_get_a_single_network(format):
     assert format not in formats_for(MODELS["ensemble"])
     with pytest.raises(InvalidInputError, match=r"8 networks.*single_network"):
         export(MODELS["ensemble"], format)
-
-
-def test_a_missing_library_gets_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "gabp.model.exports.onnx_graph", raising=False)
-    with pytest.raises(GabpError, match="pip install onnx"):
-        export(MODELS["plain"], "onnx")

@@ -35,5 +35,5 @@ def test_with_many_inputs_they_are_sampled_and_still_add_up():
     assert not found.exact
     np.testing.assert_allclose(found.base + found.contributions.sum(axis=1), model.predict(columns).values)
     np.testing.assert_allclose(
-        found.contributions[:, 7, 0], 7 * (values[7] - model.inputs[7].fill[0]), atol=0.01
+        found.contributions[:, 7, 0], 7 * (values[7] - model.inputs[7].fill[0]), rtol=0.002
     )

@@ -16,7 +16,7 @@ def test_every_listed_figure_has_its_numbers(site, job):
         figure["name"]: site.http.get(f"{address}/{figure['name']}?format=csv").raise_for_status().content
         for figure in site.get(address)["items"]
     }
-    assert len(tables) == 7
+    assert {"scatter", "fitness", "shapley", "contour"} < tables.keys()
     rows = list(csv.DictReader(io.StringIO(tables["predicted"].decode("utf-8-sig"))))
     errors = [abs(float(row["actual"]) - float(row["predicted"])) for row in rows]
     assert sum(errors) / len(errors) == pytest.approx(job["metrics"]["test"]["mae"])

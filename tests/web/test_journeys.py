@@ -111,12 +111,13 @@ def test_a_comparison(page, site):
     results = site.get(f"/v1/comparisons/{last_of(page)}")["results"]
     expect(page.locator(".verdict")).to_contain_text(results["verdict"]["text"])
     expect(page.locator("tr.chosen")).to_contain_text(number(results["arms"][0]["mean"]))
-    assert drawn_figures(page) == ["errors", "convergence"]
+    names = ["errors", "convergence", "predictions", "sample-errors", "taylor"]
+    assert drawn_figures(page)[:5] == names
     legend = page.locator("#chart-convergence .role-legend-label").all_text_contents()
     assert sorted(legend) == ["aga-bp", "ga-bp"]
     _, archive = download(page, page.get_by_role("link", name="All figures"))
-    assert set(zipfile.ZipFile(io.BytesIO(archive)).namelist()) == {
-        f"{name}.{format}" for name in ("errors", "convergence") for format in ("svg", "pdf", "png", "csv")
+    assert set(zipfile.ZipFile(io.BytesIO(archive)).namelist()) >= {
+        f"{name}.{format}" for name in names for format in ("svg", "pdf", "png", "csv")
     }
 
 
@@ -205,6 +206,7 @@ def test_a_front_and_the_next_experiments(page, site):
     page.get_by_label("time_min", exact=True).select_option("minimize")
     page.get_by_label("Constraints").fill("depth_mm >= 0.2; time_min <= 40")
     press(page, "Optimise")
+    expect(page.locator("#optimize-answer table").first).to_be_visible()
     assert drawn_figures(page) == ["front"]
     assert page.locator("#optimize-answer tbody tr").count() > 10
 

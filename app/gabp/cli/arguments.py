@@ -116,6 +116,7 @@ def _training(parser: ArgumentParser, *, job: bool, comparison: bool) -> None:
         add("--method", help="one of `gabp methods` (default: auto)")
         add("--time-limit", type=float, metavar="SECONDS", help="auto: end the search after this long")
         add("--single-network", **_SWITCH, help="auto: one network instead of an ensemble")
+        add("--learners", nargs="+", metavar="NAME", help="also score these, such as svr or random-forest")
         add("--no-intervals", dest="intervals", **_OFF, help="skip the training that calibrates intervals")
     if comparison:
         add(

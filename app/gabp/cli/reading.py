@@ -11,6 +11,8 @@ from pydantic import BaseModel
 
 from gabp.cli.files import STANDARD_INPUT, UNREADABLE, explained, read_file
 from gabp.errors import InvalidInputError
+from gabp.model.content import ModelContent
+from gabp.model.reading import read_inputs
 from gabp.spec.base import parse
 from gabp.tables.names import encodable
 from gabp.tables.options import ReadLimits, ReadOptions
@@ -73,6 +75,10 @@ def read_source(
     else:
         table = read_table(*file, settings, _limits(), expected)
     return Source(table, file, targets, options)
+
+
+def read_for(model: ModelContent, path: Path, options: Namespace) -> Table:
+    return read_inputs(model, *named_bytes(path), parse(ReadOptions, read_options(options)), _limits())
 
 
 def _numbers(table: Table) -> list[bytes]:

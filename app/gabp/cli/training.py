@@ -34,10 +34,7 @@ def compare(options: Namespace) -> None:
 
 def _run_on_file(kind: type[RequestT], options: Namespace) -> None:
     source = read_source(options.file, read_options(options), options.target_file)
-    start = {}
-    if options.target_file and not options.target:
-        settings = {**source.options, "types": {}}
-        start["target"] = source.table.names[-len(read_source(options.target_file, settings).table.columns) :]
+    start = {"target": list(source.table.targets)} if source.table.targets and not options.target else {}
     _run(kind, options, source, read_test_source(options, source), start)
 
 

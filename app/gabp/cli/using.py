@@ -139,35 +139,31 @@ def _predict_on_server(options: Namespace, outputs: Outputs) -> None:
 
 
 def predict(options: Namespace) -> None:
-    from gabp.cli.reading import read_options, read_source
+    from gabp.cli.reading import read_for
 
     outputs = Outputs(options)
     if options.server:
         return _predict_on_server(options, outputs)
     model = load_named_model(options)
-    table = read_source(options.file, read_options(options), expected=model.column_types).table
+    table = read_for(model, options.file, options)
     return _deliver_prediction(options, outputs, model.predict(table), table, list(table.notes))
 
 
 def forecast(options: Namespace) -> None:
-    from gabp.cli.reading import read_options, read_source
+    from gabp.cli.reading import read_for
 
     outputs, model = Outputs(options), load_named_model(options)
-    history, future = (
-        path and read_source(path, read_options(options), expected=model.column_types).table
-        for path in (options.history, options.future)
-    )
+    history, future = (path and read_for(model, path, options) for path in (options.history, options.future))
     notes = [note for table in (history, future) if table for note in table.notes]
     _deliver_prediction(options, outputs, model.forecast(options.horizon, history, future), None, notes)
 
 
 def explain(options: Namespace) -> None:
-    from gabp.cli.reading import read_options, read_source
+    from gabp.cli.reading import read_for
 
     outputs, model = Outputs(options), load_named_model(options)
     table, background = (
-        path and read_source(path, read_options(options), expected=model.column_types).table
-        for path in (options.file, options.background)
+        path and read_for(model, path, options) for path in (options.file, options.background)
     )
     found = model.explain(table, background)
     sizes = abs(found.contributions).mean(axis=0)

@@ -24,6 +24,7 @@ from gabp.messages.message import Message, data_rows, named, sentences
 from gabp.model.model import Model
 from gabp.spec.job import JobSpec, SplitBy
 from gabp.spec.methods import EnsembleMethod
+from gabp.tables.names import GENERATED_NAME
 from gabp.tables.table import Table
 
 MIN_IMPORTANCE_ROWS = 20
@@ -216,5 +217,9 @@ def fit(
         job = Stage(Journal(monitor, resume), Stream(spec.seed))
         partition = partition_rows(table, spec, test_table)
         if partition.timeline:
-            return Outcome(*run_forecast(partition, spec, notes, job, _outputs(partition, spec)))
-        return _run(partition, spec, notes, job)
+            outcome = Outcome(*run_forecast(partition, spec, notes, job, _outputs(partition, spec)))
+        else:
+            outcome = _run(partition, spec, notes, job)
+    unnamed = len(table.names) * all(map(GENERATED_NAME.fullmatch, table.names))
+    reading = {"missing": table.missing, "unnamed_columns": unnamed}
+    return replace(outcome, model=outcome.model.model_copy(update=reading))

@@ -75,6 +75,8 @@ class ModelContent(Part):
     interval_note: Text | None = None
     target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
     series: Series | None = None
+    missing: tuple[str, ...] = ()  # the training table's gap markers
+    unnamed_columns: int = 0  # of a training table that had no header
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -46,6 +46,7 @@ class Input(Part):
     low: float = 0.0  # the range of the raw value in the training rows
     high: float = 0.0
     whole: bool = False
+    unit: str = ""  # that its numbers were written with
     waves: tuple[Wave, ...] = ()
     trend: bool = True  # if not, the value itself is no feature
 
@@ -89,7 +90,29 @@ class Input(Part):
                 contents=CONTENTS[column.type],
                 example=example[:50],
             )
-        return as_numbers(column)
+        return self._in_own_unit(column) if self.type == "number" else as_numbers(column)
+
+    def _in_own_unit(self, column: Column) -> Floats:
+        """A spreadsheet holds as 0.13 what its CSV spells 13%. The reading nearer the training range
+        holds.
+        """
+        if self.unit and column.unit and self.unit != column.unit:
+            raise InvalidInputError(
+                "Column {name!r} is in {unit!r}, but the model learnt it in {own!r}.",
+                self.name,
+                name=self.name,
+                unit=column.unit,
+                own=self.unit,
+            )
+        if column.unit == "%" and not self.unit:
+            other = column.values / 100
+        elif self.unit == "%" and column.from_sheet and not column.unit:
+            other = column.values * 100
+        else:
+            return column.values
+        return min(
+            (column.values, other), key=lambda own: np.nanmedian(abs(own - own.clip(self.low, self.high)))
+        )
 
 
 def fold(label: str) -> str:

@@ -13,6 +13,7 @@ from gabp.model.binding import RowWarning
 from gabp.model.forecast import forecast
 from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
+from gabp.model.reading import read_inputs
 from gabp.services.cache import Loaded
 from gabp.services.files import Download, File, TableFormat, table_download
 from gabp.services.schemas.models import BestInputs, ExplainRequest, ForecastRequest
@@ -20,7 +21,6 @@ from gabp.services.service import Service
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.records import Record
 from gabp.tables.options import DEFAULT_OPTIONS, ReadOptions
-from gabp.tables.read import read_table
 from gabp.tables.records import table_from_rows
 from gabp.tables.table import Table
 
@@ -57,7 +57,7 @@ def _with_notes(prediction: Prediction, *read: Table | None) -> Prediction:
 def _read_inputs(
     service: Service, loaded: Loaded, file: File, options: ReadOptions = DEFAULT_OPTIONS
 ) -> Table:
-    return read_table(file.data, file.filename, options, service.limits, loaded.model.column_types)
+    return read_inputs(loaded.model, file.data, file.filename, options, service.limits)
 
 
 def predict_rows(service: Service, loaded: Loaded, rows: list[dict[str, Any]]) -> Record:

@@ -1,6 +1,7 @@
 """Whether a column holds numbers, dates or text. Every format goes through here."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from gabp.tables.dates import holds_numbered_dates, read_dates
 from gabp.tables.grid import Cells, Grid, Rows
 from gabp.tables.labels import read_labels
 from gabp.tables.names import encodable, quoted
-from gabp.tables.numbers import FEW_VALUES, SAMPLED_CELLS, Decimals, find_decimals, read_numbers
+from gabp.tables.numbers import DURATION, FEW_VALUES, Decimals, find_decimals, read_durations, read_numbers
 from gabp.tables.options import ReadOptions
 from gabp.tables.spelling import Kind, is_value, matches, narrow, to_floats
-from gabp.tables.table import Column, ColumnType, Table
+from gabp.tables.table import Column, ColumnType, Table, Written
 
 EXACT_WHOLE = 2**53
 RARE = 0.05
 FEW_WORDS = 3
+PLAIN_NUMBER, SHEET_DIGITS = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$", 15
+IN_ORDER = 0.75  # the share of a clock's steps that go one way
 
 
 def type_columns(
@@ -43,8 +46,6 @@ def type_columns(
         cells = _cells(grid, rows, position, name, options.missing)
         if name in wanted:
             column, column_notes = _read_as(cells, wanted[name], decimals, options)
-        elif others_unused and _has_padded_codes(cells):
-            column, column_notes = read_labels(cells, inferred=False)
         else:
             try:
                 column, column_notes = _infer(cells, decimals, options)
@@ -52,7 +53,7 @@ def type_columns(
                 if not (others_unused and wanted):
                     raise
                 column, column_notes = read_labels(cells, inferred=False)
-        columns.append(column)
+        columns.append(replace(column, written=_as_written(cells, column)) if others_unused else column)
         notes += column_notes
     return Table(tuple(columns), tuple(notes))
 
@@ -66,17 +67,30 @@ def _cells(grid: Grid, rows: Rows, position: int, name: str, missing: Sequence[s
     return Cells(grid, rows, position, name, kinds)
 
 
+def _as_written(cells: Cells, column: Column) -> Written | None:
+    """None for the dates of a workbook, which has no spelling of them."""
+    if cells.grid.delimiter is None:
+        is_dates = column.type == "date" and (cells.kinds[cells.kinds > 0] == Kind.DATE.value).all()
+        return None if is_dates else Written(cells.text, cells.stored)
+    return Written(
+        cells.text,
+        matches(cells.text, PLAIN_NUMBER) & (cells.text.str.len_bytes() <= SHEET_DIGITS).to_numpy(),
+    )
+
+
 def _read_as(
     cells: Cells, wanted: ColumnType, decimals: Decimals, options: ReadOptions
 ) -> tuple[Column, list[str]]:
     values: NDArray[Any]
+    unit = ""
     if wanted == "text":
         return read_labels(cells, inferred=False)
     if wanted == "date":
         values, notes = read_dates(cells, options.date_order)
     else:
-        values, notes = read_numbers(cells, decimals)
+        values, notes, unit = read_numbers(cells, decimals)
         if (cells.kinds == Kind.WORD.value).any():
+            values = np.where(np.isnan(values) & (cells.kinds > 0), read_durations(cells), values)
             values = np.where(matches(cells.text, r"(?i)^\s*true\s*$"), 1.0, values)
             values = np.where(matches(cells.text, r"(?i)^\s*false\s*$"), 0.0, values)
     strays = _strays(cells, values)
@@ -88,7 +102,7 @@ def _read_as(
             contents=CONTENTS[wanted],
             strays=cells.cite(strays),
         )
-    return _with_gaps(cells, wanted, values, notes)
+    return _with_gaps(cells, wanted, values, notes, unit)
 
 
 def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Column, list[str]]:
@@ -102,6 +116,11 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
             Message("Column {name!r} has no values.", name=cells.name)
         ]
     if not is_value(kinds).any():
+        if _are_durations(cells, int(written)):
+            note = Message(
+                "The times in column {name!r} were read as seconds (option: types).", name=cells.name
+            )
+            return _with_gaps(cells, "number", read_durations(cells), [note])
         return read_labels(cells, inferred=True)
     values: NDArray[Any]
     dated = np.count_nonzero(kinds == Kind.DATE.value)
@@ -113,7 +132,7 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
     if holds_numbered_dates(cells.name, cells.numbers):
         return _with_gaps(cells, "date", *read_dates(cells, options.date_order))
 
-    values, notes = read_numbers(cells, decimals)
+    values, notes, unit = read_numbers(cells, decimals)
     strays = _strays(cells, values)
     if _are_long_codes(cells, values):
         note = Message(
@@ -121,7 +140,7 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
             name=cells.name,
         )
     elif _are_slips(cells, values, strays):
-        return _with_gaps(cells, "number", values, notes)
+        return _with_gaps(cells, "number", values, notes, unit)
     else:
         note = Message(
             "Column {name!r} was read as text (option: types), as it has {strays}.",
@@ -137,9 +156,15 @@ def _strays(cells: Cells, values: NDArray[Any]) -> Rows:
     return unread[cells.kinds[unread] > Kind.GAP.value]
 
 
-def _has_padded_codes(cells: Cells) -> bool:
-    """A column that is only handed back must not have its 007 turned into 7."""
-    return bool(matches(cells.text.head(SAMPLED_CELLS), "^0[0-9]{2,}$").any())
+def _are_durations(cells: Cells, written: int) -> bool:
+    """Times that are measured. Those of a clock, which run in order, stay text for a calendar to read."""
+    if not matches(cells.text.head(FEW_VALUES), DURATION).any():
+        return False
+    seconds = read_durations(cells)
+    seconds = seconds[~np.isnan(seconds)]
+    rises = np.diff(seconds)[np.diff(seconds) != 0] > 0
+    varied = len(np.unique(seconds)) > FEW_VALUES
+    return len(seconds) == written and varied and 1 - IN_ORDER < float(rises.mean()) < IN_ORDER
 
 
 def _are_long_codes(cells: Cells, values: NDArray[np.float64]) -> bool:
@@ -162,7 +187,7 @@ def _are_slips(cells: Cells, values: NDArray[np.float64], strays: Rows) -> bool:
 
 
 def _with_gaps(
-    cells: Cells, type: ColumnType, values: NDArray[Any], notes: list[str]
+    cells: Cells, type: ColumnType, values: NDArray[Any], notes: list[str], unit: str = ""
 ) -> tuple[Column, list[str]]:
     if len(gaps := np.flatnonzero(cells.kinds == Kind.GAP.value)):
         words = listed(map(quoted, cells.text.gather(gaps).str.strip_chars().unique().sort()))
@@ -185,4 +210,4 @@ def _with_gaps(
                 strays=cells.cite(strays, 10),
             )
         )
-    return Column(cells.name, type, values), notes
+    return Column(cells.name, type, values, unit=unit), notes

@@ -41,6 +41,7 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple
     delimiter, notes = _given_delimiter(options.delimiter), list[str]()
     if declared := SEPARATOR_LINE.match(text):
         delimiter, text = delimiter or declared[1], text[declared.end() :]
+    text = _without_padding(text) if delimiter in (None, "\t") else text
     if delimiter is None:
         delimiter = _find_delimiter(text, options)
         if delimiter not in (",", ONE_COLUMN):
@@ -56,6 +57,16 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple
         # pandas writes a gap in a single column as "", to tell it from a blank line.
         grid.kinds[_quoted_blanks(text, len(grid.kinds))] = Kind.GAP
     return replace(grid, delimiter=delimiter), notes
+
+
+def _without_padding(text: str) -> str:
+    """Tabs that only line the cells up: without them, every line has a cell for each name."""
+    if "\t\t" not in text.partition("\n")[0].strip():
+        return text
+    rows = [re.split("\t+", line.rstrip()) for line in text.split("\n") if line.strip()]
+    if len({*map(len, rows)}) > 1 or _value_share(rows[0]):
+        return text
+    return re.sub("\t+", "\t", re.sub(r"\t+(?=\r?$)", "", text, flags=re.MULTILINE))
 
 
 def _with_corner(text: str, delimiter: str) -> str:

@@ -1,10 +1,12 @@
 """The variables of a MAT file, side by side as one table."""
 
 import io
+import re
 import struct
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from gabp.errors import GabpError, InvalidInputError, unknown
-from gabp.messages.message import Message, listed
+from gabp.messages.message import Message, listed, named
 from gabp.tables.names import clean_name
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.records import table_from_rows, table_from_values
@@ -25,6 +27,10 @@ PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 CONTAINER_CLASSES = {1, 2, 3, 16, 17}  # cell, struct, object, function handle, opaque
 CHAR_CLASS, SPARSE_CLASS, COMPLEX_FLAG = 4, 5, 0x800
 
+_OTHER = "test|new|val|valid|pred|predict"
+TWIN = re.compile(rf"(?:{_OTHER})_?(.+)|(.+?)_?(?:{_OTHER}|(?<=^.)ts?|(?<=^._)ts?)", re.IGNORECASE)
+TRAINING = re.compile("_?train(ing)?_?", re.IGNORECASE)
+
 Variables = dict[str, NDArray[Any]]
 
 
@@ -34,8 +40,13 @@ def read_matlab(
     variables, unusable = _load(data, limits)
     notes = []
     if options.variables:
-        variables = dict(_named(name, variables) for name in options.variables)
-    elif unusable:
+        variables = _as_expected(dict(_named(name, variables) for name in options.variables), expected or ())
+    elif others := [name for name in variables if _is_twin(name, variables)]:
+        variables = {name: array for name, array in variables.items() if name not in others}
+        notes.append(
+            Message("Left out {items}, as test or new samples (option: variables).", items=named(others))
+        )
+    if unusable and not options.variables:
         notes.append(
             Message(
                 "Left out {items}: only arrays of real numbers or text can be read.", items=listed(unusable)
@@ -89,6 +100,27 @@ def read_matlab(
         ]
     table = table_from_values(columns, options, expected)
     return replace(table, notes=(*notes, *table.notes))
+
+
+def _is_twin(name: str, variables: Variables) -> bool:
+    """Whether it is to another variable as Pt or P_test is to P or P_train."""
+    found = TWIN.fullmatch(name)
+    stem = found and (found[1] or found[2]).casefold()
+    return any(
+        other != name
+        and TRAINING.sub("", other).casefold() == stem
+        and set(array.shape) & set(variables[name].shape)
+        for other, array in variables.items()
+    )
+
+
+def _as_expected(variables: Variables, expected: Iterable[str]) -> Variables:
+    """Variables that the user names stand for the training variables in turn, if their sizes agree."""
+    widths = Counter(re.sub(r"_\d+$", "", name) for name in expected)
+    pairs = list(zip(widths, variables.values(), strict=False))
+    if len(pairs) < len(variables) or widths.keys() & variables.keys():
+        return variables
+    return dict(pairs) if all(widths[name] in array.shape for name, array in pairs) else variables
 
 
 def _named(name: str, variables: Variables) -> tuple[str, NDArray[Any]]:

@@ -18,6 +18,7 @@ FEW_VALUES = 10  # a column with more different numbers than this is not a set o
 
 WITH_POINT = r"^[-+]?([0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|[1-9][0-9]{0,2}(,[0-9]{2})*(,[0-9]{3})+(\.[0-9]*)?)$"
 WITH_COMMA = r"^[-+]?([0-9]*,?[0-9]*([eE][-+]?[0-9]+)?|[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?)$"
+DURATION = r"^\s*([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?\s*$"
 MULTIPLIER = re.compile(r"[kKMB]|[千万亿].*")
 
 
@@ -90,20 +91,20 @@ def find_decimals(grid: Grid, rows: Rows, given: DecimalMark | None) -> Decimals
     return Decimals(Spelled(text).shown_mark() if len(row) else None)
 
 
-def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64], list[str]]:
-    """NaN where a cell is no number. The notes apply if the column is taken as numbers."""
+def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64], list[str], str]:
+    """NaN where a cell is no number; the notes that apply if the column is taken as numbers; their unit."""
     values = cells.numbers
     points_doubted = decimals.mark == "," or (decimals.mark is None and cells.grid.delimiter == ";")
     if not points_doubted and not _written(cells.kinds[np.isnan(values)]).any():
-        return values, []
+        return values, [], ""
     written = _written(cells.kinds) & ~cells.stored
     if not written.any():
-        return values, []
+        return values, [], ""
     if decimals.mark == "," and not cells.text.str.contains(".", literal=True).any():
         # Most files with decimal commas have nothing else to take apart.
         plain = to_floats(cells.text.str.replace(",", ".", literal=True))
         if np.isfinite(plain[written]).all():
-            return np.where(written, plain, values), []
+            return np.where(written, plain, values), [], ""
     places = np.flatnonzero(written)
     spelled = Spelled(cells.text.gather(places))
     mark = _column_mark(cells, places, spelled, decimals)
@@ -134,7 +135,8 @@ def read_numbers(cells: Cells, decimals: Decimals) -> tuple[NDArray[np.float64],
     ):
         if found.any():
             notes.append(Message(decision, name=cells.name, cell=cells.cite(places[found], 1)))
-    return values, notes + _settle_units(cells, places, spelled.units, values)
+    unit_notes, unit = _settle_units(cells, places, spelled.units, values)
+    return values, notes + unit_notes, unit
 
 
 def _column_mark(cells: Cells, places: Rows, spelled: Spelled, decimals: Decimals) -> DecimalMark:
@@ -165,11 +167,11 @@ def _column_mark(cells: Cells, places: Rows, spelled: Spelled, decimals: Decimal
 
 def _settle_units(
     cells: Cells, places: Rows, units: NDArray[np.object_], values: NDArray[np.float64]
-) -> list[str]:
+) -> tuple[list[str], str]:
     """Keeps in `values` only the numbers that are in the column's one unit."""
     has_unit = units.astype(bool)
     if not has_unit.any():
-        return []
+        return [], ""
     unit = pl.Series(units[has_unit].tolist()).mode().sort()[0]
     in_unit = places[units == unit]
     bare = ~np.isnan(values)
@@ -184,7 +186,7 @@ def _settle_units(
     values[places[has_unit]] = np.nan
     is_sign = re.fullmatch(f"%|{CURRENCY}", unit)
     if not is_sign and not (believable and len(in_unit) > bare.sum()):
-        return []
+        return [], ""
     if MULTIPLIER.fullmatch(unit):
         values[bare] = np.nan
     # A spreadsheet stores the 12% that it shows as 0.12.
@@ -199,4 +201,10 @@ def _settle_units(
             cell=cells.cite(in_unit, 1),
             value=values[in_unit[0]],
         )
-    ]
+    ], "" if as_fraction else unit
+
+
+def read_durations(cells: Cells) -> NDArray[np.float64]:
+    """Seconds; NaN where a cell is not h:mm or h:mm:ss."""
+    parts = cells.text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64).to_numpy()
+    return np.asarray(parts[:, 0] * 3600 + parts[:, 1] * 60 + np.nan_to_num(parts[:, 2]))

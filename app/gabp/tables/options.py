@@ -57,10 +57,12 @@ class ReadOptions(BaseModel):
         return settled
 
     def with_declared(self, table: Table) -> Table:
-        """With the columns marked whose type the user set."""
+        """With what the user said of it: its gap markers, and the columns whose type was set."""
         names = {match_name(name, table.names) for name in self.types}
         return replace(
-            table, columns=tuple(replace(one, declared=one.name in names) for one in table.columns)
+            table,
+            columns=tuple(replace(one, declared=one.name in names) for one in table.columns),
+            missing=tuple(self.missing),
         )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 import chardet
+import numpy as np
 from pydantic import Field
 
 from gabp.errors import InvalidInputError
@@ -18,7 +19,7 @@ from gabp.tables.json_text import JSON_START, json_content
 from gabp.tables.names import GENERATED_NAME, encodable, generated_name, quoted, unique_names
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
 from gabp.tables.records import table_from_lists, table_from_rows
-from gabp.tables.table import ColumnType, Table, match_name
+from gabp.tables.table import Column, ColumnType, Table, match_name
 from gabp.tables.workbook import COMPOUND_START, ZIP_START, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
@@ -46,8 +47,9 @@ def read_table(
 
         return read_matlab(data, options, limits, expected)
     if data.startswith((ZIP_START, COMPOUND_START)):
-        grid, notes = read_workbook(data, options, limits)
-        return _noted(extract_table(grid, options, limits, expected), notes)
+        grid, notes = read_workbook(data, options, limits, expected or ())
+        table = _noted(extract_table(grid, options, limits, expected), notes)
+        return replace(table, columns=tuple(replace(one, from_sheet=True) for one in table.columns))
     text, notes = _decode(data, filename, options.encoding)
     if options.delimiter is None and (start := JSON_START.match(text)):
         content = json_content(text, start.end())
@@ -112,6 +114,7 @@ def join_tables(inputs: Table, targets: Table) -> Table:
             rows=inputs.rows,
             targets=targets.rows,
         )
+    targets = _one_hot_as_classes(targets)
     names, notes = _joined_names(inputs.names, targets.names)
     columns = zip(inputs.columns + targets.columns, names, strict=True)
     added = named(names[len(inputs.columns) :])
@@ -120,7 +123,26 @@ def join_tables(inputs: Table, targets: Table) -> Table:
         Message("The targets file gave {added}.", added=added),
         *notes,
     ]
-    return Table(tuple(replace(column, name=name) for column, name in columns), (*inputs.notes, *notes))
+    return Table(
+        tuple(replace(column, name=name) for column, name in columns),
+        (*inputs.notes, *notes),
+        targets=tuple(names[len(inputs.columns) :]),
+    )
+
+
+def _one_hot_as_classes(targets: Table) -> Table:
+    """Each class has the name of its column, or else its number."""
+    if len(targets.columns) < 2 or any(one.type != "number" for one in targets.columns):
+        return targets
+    values = np.column_stack([one.values for one in targets.columns])
+    if not (np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all()):
+        return targets
+    names = [str(at) if GENERATED_NAME.fullmatch(name) else name for at, name in enumerate(targets.names, 1)]
+    labels, codes = np.unique(np.array(names)[values.argmax(axis=1)], return_inverse=True)
+    note = Message("Each row has a single 1, so the columns were read as classes.")
+    return Table(
+        (Column("class", "text", codes.astype(np.int32), tuple(labels.tolist())),), (*targets.notes, note)
+    )
 
 
 def _noted(table: Table, notes: list[str]) -> Table:

@@ -56,6 +56,7 @@ _YEAR = "(?P<year>[12][0-9]{3})"
 _ANY_YEAR = "(?P<year>[12][0-9]{3}|[0-9]{2})"
 _DAY = "(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_CHINESE_WEEKDAY = r"(?:[, ]?\s?(?:星期|周)?[一二三四五六日天])?"
 _TIME = (
     r"(?:(?:t|,?\s*)(?P<hour>[0-9]{1,2})[:时](?P<minute>[0-9]{1,2})分?"
     r"(?::?(?P<second>[0-9]{1,2}(?:[.,][0-9]+)?)秒?)?\s*(?P<half>[ap]m)?"
@@ -66,7 +67,7 @@ ISO_DATE = "^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$
 DATE_FORMS = tuple(
     f"(?i)^{form}$"
     for form in (
-        rf"{_YEAR}\s?[-/.年]\s?(?P<month>[0-9]{{1,2}})\s?[-/.月]\s?{_DAY}[日号]?{_TIME}",
+        rf"{_YEAR}\s?[-/.年]\s?(?P<month>[0-9]{{1,2}})\s?[-/.月]\s?{_DAY}[日号]?{_CHINESE_WEEKDAY}{_TIME}",
         rf"(?P<first>[0-9]{{1,2}})(?P<mark>[-/.])(?P<middle>[0-9]{{1,2}})[-/.]{_ANY_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_DAY}[-/ .]*{_MONTH}[-/ ,]*{_ANY_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY}[-/ ,]+{_ANY_YEAR}{_TIME}",

@@ -22,10 +22,18 @@ DTYPES = {"number": "<f8", "date": "<M8[ms]", "text": "<i4"}
 
 def table_to_bytes(table: Table) -> bytes:
     columns = [
-        {"name": column.name, "type": column.type, "labels": column.labels, "declared": column.declared}
+        {
+            "name": column.name,
+            "type": column.type,
+            "labels": column.labels,
+            "declared": column.declared,
+            "unit": column.unit,
+        }
         for column in table.columns
     ]
-    described = FORMAT.stamped({"rows": table.rows, "columns": columns, "notes": stored(table.notes)})
+    described = FORMAT.stamped(
+        {"rows": table.rows, "columns": columns, "notes": stored(table.notes), "missing": table.missing}
+    )
     header = json.dumps(described).encode()
     header += b" " * (-len(header) % ALIGNMENT)
     parts: list[bytes | memoryview] = [MAGIC, len(header).to_bytes(8, "little"), header]
@@ -52,9 +60,10 @@ def table_from_bytes(data: bytes) -> Table:
                     values,
                     tuple(column["labels"]),
                     column.get("declared", False),
+                    column.get("unit", ""),
                 )
             )
-        return Table(tuple(columns), tuple(restored(header["notes"])))
+        return Table(tuple(columns), tuple(restored(header["notes"])), tuple(header.get("missing", ())))
     except InvalidInputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

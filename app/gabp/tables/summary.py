@@ -31,6 +31,7 @@ class TableSummary(BaseModel):
         description="Each decision that the reader took, and each row that it left out."
     )
     preview: list[dict[str, float | str | None]] = Field(description="The first rows.")
+    targets: list[str] = Field([], description="The columns that came from a targets file.")
 
 
 def summarise(table: Table) -> TableSummary:
@@ -39,6 +40,7 @@ def summarise(table: Table) -> TableSummary:
         columns=[_summarise_column(column) for column in table.columns],
         notes=list(table.notes),
         preview=table_to_rows(table, 0, PREVIEW_ROWS),
+        targets=list(table.targets),
     )
 
 

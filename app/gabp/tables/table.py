@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from gabp.errors import unknown
 from gabp.tables.names import LONGEST_NAME
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ColumnType = Literal["number", "text", "date"]
 _TRAIN = re.compile("(?<![sS])[tT]rain(ing)?")  # as in Xtrain, and not in strain
@@ -55,6 +58,14 @@ def match_training_name(name: str, training: Collection[str], names: list[str]) 
 
 
 @dataclass(frozen=True, eq=False)
+class Written:
+    """A column's cells as the file had them, to be handed back."""
+
+    text: "pl.Series"
+    is_number: NDArray[np.bool_]  # a spreadsheet holds it as a number, or can without changing it
+
+
+@dataclass(frozen=True, eq=False)
 class Column:
     """`values` by type. number: finite float64, NaN for a gap. date: datetime64[ms], NaT for a gap.
     text: int32 positions in `labels`, -1 for a gap."""
@@ -64,6 +75,9 @@ class Column:
     values: NDArray[Any]
     labels: tuple[str, ...] = ()
     declared: bool = False  # the user set its type
+    unit: str = ""  # that its numbers were written with, such as %
+    from_sheet: bool = False  # whose cell formats, such as percentages, are not seen
+    written: Written | None = None
 
     @property
     def gaps(self) -> NDArray[np.bool_]:
@@ -71,7 +85,8 @@ class Column:
         return gaps
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Column":
-        return replace(self, values=self.values[rows])
+        written = self.written and Written(self.written.text[rows], self.written.is_number[rows])
+        return replace(self, values=self.values[rows], written=written)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +95,8 @@ class Table:
 
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # the user's gap markers
+    targets: tuple[str, ...] = ()  # the columns of a targets file
 
     @property
     def rows(self) -> int:

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 from gabp.errors import GabpError, InvalidInputError, TooLargeError, unknown
 from gabp.messages.message import Message, listed
 from gabp.tables.grid import Grid, grid_from_rows
+from gabp.tables.header import expected_header, folded
 from gabp.tables.names import quoted
 from gabp.tables.options import SPARE_LINES, ReadLimits, ReadOptions
 from gabp.tables.spelling import is_value
@@ -22,11 +23,16 @@ from gabp.tables.table import match_name
 ZIP_START, COMPOUND_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 FEWEST_ROWS = 8  # with numbers, in a sheet that is not just a cover
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})([0-9]{1,10})"[^>]*(?<!/)>')
+ONE_COLUMN, TABLE, FITTING = 1, 2, 3  # what a sheet holds, from worse to better
 CHUNK_BYTES = 1 << 22
 
 
-def read_workbook(data: bytes, options: ReadOptions, limits: ReadLimits) -> tuple[Grid, list[str]]:
-    """The sheet asked for; else the first that holds a table; else the one with most values."""
+def read_workbook(
+    data: bytes, options: ReadOptions, limits: ReadLimits, expected: Collection[str]
+) -> tuple[Grid, list[str]]:
+    """The sheet asked for; else the narrowest with the `expected` names, which is the one that lacks the
+    target; else the first that holds a table; else the one with most values.
+    """
     with _damage_explained():
         is_ods = data.startswith(ZIP_START) and _check_archive(data, limits)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -36,16 +42,21 @@ def read_workbook(data: bytes, options: ReadOptions, limits: ReadLimits) -> tupl
     if options.sheet is not None:
         candidates = [_named_sheet(options.sheet, names)]
 
-    best, most = None, (-1, -1)
+    best, most = None, (-1, -1, -1)
     for name in candidates:
         if (read := _read_sheet(workbook, name, is_ods, limits)) is None:
             continue
-        values = is_value(read[0].kinds)
-        size = (int(values.sum()), int(np.count_nonzero(read[0].kinds)))
-        is_table = values.any(axis=1).sum() >= max(FEWEST_ROWS, read[0].kinds.any(axis=1).sum() / 2)
-        if is_table or size > most:
-            best, most = (name, *read), size
-        if is_table:
+        grid, values = read[0], is_value(read[0].kinds)
+        header = expected_header(grid, expected) if expected else None
+        if header is not None and folded(expected) <= (named := folded(grid.row_text(header))):
+            merit = (FITTING, -len(named), 0)
+        elif values.any(axis=1).sum() >= max(FEWEST_ROWS, grid.kinds.any(axis=1).sum() / 2):
+            merit = (TABLE if grid.kinds.shape[1] > 1 else ONE_COLUMN, 0, 0)
+        else:
+            merit = (0, int(values.sum()), int(np.count_nonzero(grid.kinds)))
+        if merit > most:
+            best, most = (name, *read), merit
+        if merit[0] == TABLE and not expected:
             break
     if best is None:
         if options.sheet is None:

@@ -1,7 +1,7 @@
 """A table as a file that a spreadsheet opens correctly."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from gabp.errors import InvalidInputError
+from gabp.tables.spelling import matches
 from gabp.tables.table import Column, Table, date_labels
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+SIGNED_NUMBER = r"^ *[-+][0-9.,]*([eE][-+]?[0-9]+)?%?$"
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 ROWS_AT_ONCE = 1000
 
@@ -31,6 +33,10 @@ def _write_csv(table: Table) -> bytes:
 
 
 def _series(column: Column) -> pl.Series:
+    if column.written:
+        text = column.written.text.replace("", None)
+        risky = np.flatnonzero(matches(text, r"^ *[-=+@\t\r\n＝＋－＠]") & ~matches(text, SIGNED_NUMBER))
+        return text.scatter(risky, [_inert(cell) for cell in text.gather(risky)]) if len(risky) else text
     gaps = column.gaps
     if column.type == "text":
         labels = pl.Series([*map(_inert, column.labels), None], dtype=pl.String)
@@ -78,11 +84,16 @@ def _write_workbook(table: Table) -> bytes:
             sheet.write_string(0, position, column.name, bold)
         writers = [_cell_writer(workbook, sheet, column) for column in table.columns]
         for start in range(0, table.rows, ROWS_AT_ONCE):
-            block = [column.values[start : start + ROWS_AT_ONCE].tolist() for column in table.columns]
+            block = map(_cells, table.take(slice(start, start + ROWS_AT_ONCE)).columns)
             for row, values in enumerate(zip(*block, strict=True), start + 1):
                 for position, value in enumerate(values):
                     writers[position](row, position, value)
     return file.getvalue()
+
+
+def _cells(column: Column) -> Iterable[Any]:
+    written = column.written
+    return zip(written.text, written.is_number, strict=True) if written else list(column.values.tolist())
 
 
 def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, int, Any], None]:
@@ -94,6 +105,14 @@ def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, in
         if code >= 0:
             sheet.write_string(row, position, column.labels[code])
 
+    def as_written(row: int, position: int, cell: tuple[str, bool]) -> None:
+        if cell[1] and cell[0]:
+            number(row, position, float(cell[0]))
+        elif cell[0]:
+            sheet.write_string(row, position, cell[0])
+
+    if column.written:
+        return as_written
     if column.type != "date":
         return number if column.type == "number" else text
     present = column.values[~column.gaps]

@@ -56,7 +56,11 @@ class _Question:
 
     @property
     def targets(self) -> list[str]:
-        return [*dict.fromkeys(self.form.chosen("target", self.names))] or self.names[-1:]
+        return (
+            [*dict.fromkeys(self.form.chosen("target", self.names))]
+            or self.dataset.targets
+            or self.names[-1:]
+        )
 
     @property
     def own_inputs(self) -> list[str] | None:

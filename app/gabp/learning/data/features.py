@@ -109,6 +109,7 @@ def learn_input(column: Column, flag_gaps: bool) -> Input:
         low=float(values.min()),
         high=float(values.max()),
         whole=bool((values == np.rint(values)).all()),
+        unit=column.unit,
     )
 
 

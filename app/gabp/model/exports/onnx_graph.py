@@ -6,21 +6,16 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from gabp import __version__
 from gabp.core.arrays import Floats, Indices, Mask
-from gabp.errors import GabpError
 from gabp.model.forecast_steps import side_by_side, write_forecast
 from gabp.model.inputs import NO_CODE, UNSEEN, Input
 from gabp.model.model import Model
 from gabp.model.operations import Step, Symbol, Value
 from gabp.model.series import Series
 from gabp.tables.names import encodable
-
-try:
-    from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
-except ImportError:
-    raise GabpError("The ONNX export needs another library. Run: pip install onnx") from None
 
 OPSETS = {"": 17, "ai.onnx.ml": 2}
 IR_VERSION = 8
