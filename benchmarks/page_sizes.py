@@ -83,7 +83,9 @@ def opened(page, address):
 
 
 def print_columns(header, usual, large):
-    print_table(header, [(name, f"{usual[name]:,.0f}", f"{large[name]:,.0f}") for name in usual])
+    print_table(
+        header, [(name, f"{usual[name]:,.0f}", f"{large[name]:,.0f}") for name in usual if name in large]
+    )
 
 
 def main():

@@ -42,6 +42,7 @@ WITHIN = ("within_1_percent", "within_2_percent", "within_3_percent")
 UNEVOLVED = {"method": "aga-bp", "label": "no evolution", "overrides": {"weight_search": {"generations": 0}}}
 SMALLER_CHANGE = {"hyper_search": {"stop": {"tolerance": 1e-6}}}
 TRAINLM = {"method": "bp", "label": "trainlm", "overrides": EXAMPLES["uav-cost"].paper_overrides}
+RIVALS = ["ga-bp", "pso-bp", "de-bp", "gwo-bp", "woa-bp", "ssa-bp", "bp"]
 STUDIES = {
     "fuel-gd": Study(
         "fuel", [*FUEL_METHODS, UNEVOLVED], WITHIN, {"trainer": "gd"}, generations=(0, 20, 50, 100)
@@ -55,6 +56,10 @@ STUDIES = {
         ["rate-ga-bp", {"method": "rate-ga-bp", "label": "rate-ga-bp 1e-6", "overrides": SMALLER_CHANGE}],
         ("mape",),
     ),
+    **{
+        f"{name}-rivals": Study(name, RIVALS, ("mape",), overrides, controls=False)
+        for name, overrides in (("fuel", {"trainer": "gd"}), ("milling", {"trainer": "lm"}))
+    },
     "uav-cost": Study("uav-cost", [TRAINLM], ("mape",)),
 }
 

@@ -23,12 +23,15 @@ from measuring import print_table, race
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from pydantic import RootModel
+
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
 from gabp.settings import ServiceSettings
 from gabp.spec.job import JobRequest
 from gabp.store import records, schema
 from gabp.store.database import Database
+from gabp.store.documents import Versioned
 from gabp.store.jobs import enqueue
 from gabp.tables.read import read_table
 from gabp.tables.write import write_table
@@ -112,6 +115,11 @@ def lists(server, scale):
     ):
         job = records.get(connection, schema.jobs, id)
         del job["number"], job["created_at"]
+        job |= {
+            name: RootModel(value)
+            for name, value in job.items()
+            if isinstance(schema.jobs.c[name].type, Versioned)
+        }
         enqueue(connection, [{**job, "id": records.new_id(schema.jobs)} for _ in range(missing)], missing)
     page = partial(call, server, "GET", "/v1/jobs")
     yield "List the first page of 1,000 jobs", seconds_of(page())

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gabp.core.arrays import Floats, Mask
-from gabp.core.parallel import running, slices
+from gabp.core.parallel import THREAD_WORTHY_WORK, running, slices, spread
 from gabp.errors import InvalidInputError, TooLargeError
 from gabp.messages.message import Message
 from gabp.model.binding import Rows, raw_values
@@ -21,7 +21,7 @@ from gabp.model.predict import require_finite
 
 EXACT_INPUTS = 12
 MOST_ORDERS = 256  # of the inputs, where they are sampled
-MOST_BACKGROUND, BLOCK_CELLS, MOST_WORK = 100, 200_000, 3e11
+MOST_BACKGROUND, BLOCK_CELLS, MOST_WORK = 100, 60_000, 3e11
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,16 @@ def shapley(
         raise TooLargeError(
             "That is too much to explain at once. Send fewer rows, or a smaller background.", "rows"
         )
-    masks, values = present[:, model.features.owners], []
-    pairs, at_once = len(features) * len(masks), max(1, BLOCK_CELLS // background.size)
+    masks = present[:, model.features.owners]
+
+    def mean_outputs(run: slice) -> Floats:
+        rows, sets = np.divmod(np.arange(run.start, run.stop), len(masks))
+        mixed = np.where(masks[sets, None], features[rows, None], background).reshape(-1, model.width)
+        return np.asarray(model.outputs(mixed).reshape(len(rows), len(background), -1).mean(axis=1))
+
     with running():
-        for run in slices(pairs, at_once):
-            rows, sets = np.divmod(np.arange(run.start, run.stop), len(masks))
-            mixed = np.where(masks[sets, None], features[rows, None], background)
-            values.append(
-                model.outputs(mixed.reshape(-1, model.width))
-                .reshape(len(rows), len(background), -1)
-                .mean(axis=1)
-            )
+        runs = slices(len(features) * len(masks), max(1, BLOCK_CELLS // background.size))
+        values = spread(mean_outputs, runs, THREAD_WORTHY_WORK * (len(runs) > 2))
     table = np.concatenate(values).reshape(len(features), len(masks), -1)
     require_finite(table.reshape(len(features), -1), Message("Row {number}"))
     return Explanation(model, table[0, 0], weights @ table, count <= EXACT_INPUTS)

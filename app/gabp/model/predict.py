@@ -1,16 +1,21 @@
 """Predictions for rows of inputs."""
 
-import numpy as np
+from typing import Any
 
-from gabp.core.arrays import Floats
-from gabp.core.parallel import running
+import numpy as np
+from numpy.typing import NDArray
+
+from gabp.core.arrays import Floats, Mask
+from gabp.core.parallel import running, slices, spread
 from gabp.errors import InvalidInputError
 from gabp.messages.message import Message
 from gabp.model.binding import Rows, RowWarning, raw_values, warnings_for
 from gabp.model.content import ModelContent
+from gabp.model.ensemble import prediction_work
 from gabp.model.prediction import Prediction
 
 THREADS_FROM_ROWS = 256
+BLOCK_ROWS = 4096  # stay in the cache
 
 
 def require_finite(values: Floats, what: str) -> None:
@@ -21,9 +26,9 @@ def require_finite(values: Floats, what: str) -> None:
         )
 
 
-def _warnings(model: ModelContent, raw: Floats, features: Floats) -> list[RowWarning]:
+def _warnings(model: ModelContent, raw: Floats, new: Mask) -> list[RowWarning]:
     found = warnings_for(model, raw)
-    if model.region and (new := model.region.is_new(features)).any():
+    if new.any():
         for warning in found:
             new &= ~warning.rows
         found += [
@@ -32,18 +37,26 @@ def _warnings(model: ModelContent, raw: Floats, features: Floats) -> list[RowWar
     return found
 
 
-def predict_raw(model: ModelContent, raw: Floats) -> Prediction:
-    """For (rows, inputs) raw values."""
-    with running() if len(raw) > THREADS_FROM_ROWS else np.errstate(all="ignore"):
+def _block(model: ModelContent, raw: Floats) -> list[NDArray[Any]]:
+    """The values, which rows are new, and any ends of intervals."""
+    with np.errstate(all="ignore"):
         features = model.features(raw)
         values = model.outputs(features)
-        require_finite(values, Message("Row {number}"))
-        return Prediction(
-            model,
-            values,
-            model.bounds(values, features) if model.intervals else None,
-            _warnings(model, raw, features),
-        )
+        new = model.region.is_new(features) if model.region else np.zeros(len(raw), np.bool_)
+        return [values, new, *(model.bounds(values, features) if model.intervals else ())]
+
+
+def predict_raw(model: ModelContent, raw: Floats) -> Prediction:
+    """For (rows, inputs) raw values."""
+    if len(raw) > THREADS_FROM_ROWS:
+        with running():
+            work = prediction_work(model.members, len(raw))
+            blocks = spread(lambda run: _block(model, raw[run]), slices(len(raw), BLOCK_ROWS), work)
+        values, new, *ends = map(np.concatenate, zip(*blocks, strict=True))
+    else:
+        values, new, *ends = _block(model, raw)
+    require_finite(values, Message("Row {number}"))
+    return Prediction(model, values, (ends[0], ends[1]) if ends else None, _warnings(model, raw, new))
 
 
 def predict(model: ModelContent, rows: Rows) -> Prediction:

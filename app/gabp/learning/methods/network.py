@@ -153,12 +153,12 @@ def _restarted(
 ) -> tuple[TrainState, Floats, int]:
     """The run of starts that holds the best, that start, and how many were tried before `work` was spent."""
     best, tried, used = None, 0, 0.0
-    while best is None or (work and used < work and tried < len(starts)):
-        # The first few show what a start costs. Each later run does half of what seems left, and a few more.
+    while best is None or (work and used * (1 + 0.5 / tried) < work and tried < len(starts)):
+        # The first shows what a start costs. Each later run does half of what seems left.
         count = (
-            math.ceil((work - used) / max(used, 1) * tried / 2) + 1
+            math.ceil((work - used) / max(used, 1) * tried / 2)
             if work and tried
-            else 2
+            else 1
             if work
             else len(starts)
         )
