@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 
+import docx
 import pytest
 from playwright.sync_api import expect
 
@@ -115,6 +116,9 @@ def test_a_comparison(page, site):
     assert drawn_figures(page)[:5] == names
     legend = page.locator("#chart-convergence .role-legend-label").all_text_contents()
     assert sorted(legend) == ["aga-bp", "ga-bp"]
+    manuscript = docx.Document(io.BytesIO(download(page, page.get_by_role("link", name="Manuscript"))[1]))
+    assert {"aga-bp", "ga-bp"} < {row.cells[0].text for row in manuscript.tables[0].rows}
+    assert len(manuscript.inline_shapes) >= len(names)
     _, archive = download(page, page.get_by_role("link", name="All figures"))
     assert set(zipfile.ZipFile(io.BytesIO(archive)).namelist()) >= {
         f"{name}.{format}" for name in names for format in ("svg", "pdf", "png", "csv")
