@@ -28,12 +28,11 @@ def require_finite(values: Floats, what: str) -> None:
 
 def _warnings(model: ModelContent, raw: Floats, new: Mask) -> list[RowWarning]:
     found = warnings_for(model, raw)
+    for warning in found:
+        new &= ~warning.rows
     if new.any():
-        for warning in found:
-            new &= ~warning.rows
-        found += [
-            RowWarning(Message("each input is within its range, but training saw no such combination"), new)
-        ] * bool(new.any())
+        message = Message("each input is within its range, but training saw no such combination")
+        found.append(RowWarning(message, new))
     return found
 
 

@@ -29,8 +29,7 @@ def read_inputs(
     if (names := next((one for one in layouts if len(one) == count), None)) is None:
         raise InvalidInputError(
             "The file has {count} columns without names, and the training table had {trained}. Give it the "
-            "same "
-            "columns, with or without the target.",
+            "same columns, with or without the target.",
             count=count,
             trained=len(trained),
         )

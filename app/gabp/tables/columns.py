@@ -23,7 +23,6 @@ from gabp.tables.table import Column, ColumnType, Table, Written
 EXACT_WHOLE = 2**53
 RARE = 0.05
 FEW_WORDS = 3
-PLAIN_NUMBER, SHEET_DIGITS = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$", 15
 IN_ORDER = 0.75  # the share of a clock's steps that go one way
 
 
@@ -72,10 +71,7 @@ def _as_written(cells: Cells, column: Column) -> Written | None:
     if cells.grid.delimiter is None:
         is_dates = column.type == "date" and (cells.kinds[cells.kinds > 0] == Kind.DATE.value).all()
         return None if is_dates else Written(cells.text, cells.stored)
-    return Written(
-        cells.text,
-        matches(cells.text, PLAIN_NUMBER) & (cells.text.str.len_bytes() <= SHEET_DIGITS).to_numpy(),
-    )
+    return Written(cells.text)
 
 
 def _read_as(
@@ -116,11 +112,11 @@ def _infer(cells: Cells, decimals: Decimals, options: ReadOptions) -> tuple[Colu
             Message("Column {name!r} has no values.", name=cells.name)
         ]
     if not is_value(kinds).any():
-        if _are_durations(cells, int(written)):
+        if (seconds := _durations(cells, int(written))) is not None:
             note = Message(
                 "The times in column {name!r} were read as seconds (option: types).", name=cells.name
             )
-            return _with_gaps(cells, "number", read_durations(cells), [note])
+            return _with_gaps(cells, "number", seconds, [note])
         return read_labels(cells, inferred=True)
     values: NDArray[Any]
     dated = np.count_nonzero(kinds == Kind.DATE.value)
@@ -156,15 +152,16 @@ def _strays(cells: Cells, values: NDArray[Any]) -> Rows:
     return unread[cells.kinds[unread] > Kind.GAP.value]
 
 
-def _are_durations(cells: Cells, written: int) -> bool:
+def _durations(cells: Cells, written: int) -> NDArray[np.float64] | None:
     """Times that are measured. Those of a clock, which run in order, stay text for a calendar to read."""
     if not matches(cells.text.head(FEW_VALUES), DURATION).any():
-        return False
+        return None
     seconds = read_durations(cells)
-    seconds = seconds[~np.isnan(seconds)]
-    rises = np.diff(seconds)[np.diff(seconds) != 0] > 0
-    varied = len(np.unique(seconds)) > FEW_VALUES
-    return len(seconds) == written and varied and 1 - IN_ORDER < float(rises.mean()) < IN_ORDER
+    present = seconds[~np.isnan(seconds)]
+    if len(present) != written or len(np.unique(present)) <= FEW_VALUES:
+        return None
+    steps = np.diff(present)
+    return seconds if 1 - IN_ORDER < np.mean(steps[steps != 0] > 0) < IN_ORDER else None
 
 
 def _are_long_codes(cells: Cells, values: NDArray[np.float64]) -> bool:

@@ -61,7 +61,7 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> tuple
 
 def _without_padding(text: str) -> str:
     """Tabs that only line the cells up: without them, every line has a cell for each name."""
-    if "\t\t" not in text.partition("\n")[0].strip():
+    if "\t\t" not in text[: text.find("\n") + 1 or None].strip():
         return text
     rows = [re.split("\t+", line.rstrip()) for line in text.split("\n") if line.strip()]
     if len({*map(len, rows)}) > 1 or _value_share(rows[0]):

@@ -62,7 +62,10 @@ class Written:
     """A column's cells as the file had them, to be handed back."""
 
     text: "pl.Series"
-    is_number: NDArray[np.bool_]  # a spreadsheet holds it as a number, or can without changing it
+    stored: NDArray[np.bool_] | None = None  # which the file held as numbers; a text file does not say
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Written":
+        return Written(self.text[rows], None if self.stored is None else self.stored[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +88,7 @@ class Column:
         return gaps
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Column":
-        written = self.written and Written(self.written.text[rows], self.written.is_number[rows])
-        return replace(self, values=self.values[rows], written=written)
+        return replace(self, values=self.values[rows], written=self.written and self.written.take(rows))
 
 
 @dataclass(frozen=True, eq=False)

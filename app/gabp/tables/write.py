@@ -13,6 +13,8 @@ from gabp.tables.spelling import matches
 from gabp.tables.table import Column, Table, date_labels
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+FORMULA_START = f"^ *({'|'.join(map(pl.escape_regex, FORMULA_STARTS))})"
+PLAIN_NUMBER, SHEET_DIGITS = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$", 15
 SIGNED_NUMBER = r"^ *[-+][0-9.,]*([eE][-+]?[0-9]+)?%?$"
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 ROWS_AT_ONCE = 1000
@@ -35,7 +37,7 @@ def _write_csv(table: Table) -> bytes:
 def _series(column: Column) -> pl.Series:
     if column.written:
         text = column.written.text.replace("", None)
-        risky = np.flatnonzero(matches(text, r"^ *[-=+@\t\r\n＝＋－＠]") & ~matches(text, SIGNED_NUMBER))
+        risky = np.flatnonzero(matches(text, FORMULA_START) & ~matches(text, SIGNED_NUMBER))
         return text.scatter(risky, [_inert(cell) for cell in text.gather(risky)]) if len(risky) else text
     gaps = column.gaps
     if column.type == "text":
@@ -92,8 +94,12 @@ def _write_workbook(table: Table) -> bytes:
 
 
 def _cells(column: Column) -> Iterable[Any]:
-    written = column.written
-    return zip(written.text, written.is_number, strict=True) if written else list(column.values.tolist())
+    if not column.written:
+        return list(column.values.tolist())
+    text, is_number = column.written.text, column.written.stored
+    if is_number is None:  # Those that a spreadsheet can hold as numbers without changing them.
+        is_number = matches(text, PLAIN_NUMBER) & (text.str.len_bytes() <= SHEET_DIGITS).to_numpy()
+    return zip(text, is_number, strict=True)
 
 
 def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, int, Any], None]:

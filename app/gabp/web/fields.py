@@ -3,7 +3,6 @@
 An empty field is left out of the request, so defaults stand only in the settings themselves.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -44,11 +43,7 @@ class Field:
             return [typed_number(item) for item in typed_list(text)]
         if self.type == "array":
             # A space may be within an item, as in the gap marker "not measured".
-            return (
-                [item.strip() for item in re.split("[,，、;；]", text) if item.strip()]
-                if self.name.endswith("missing")
-                else typed_list(text)
-            )
+            return typed_list(text, spaces_part=not self.name.endswith("missing"))
         return text if self.type == "string" else typed_number(text)
 
 

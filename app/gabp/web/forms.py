@@ -27,8 +27,9 @@ def typed_number(text: str) -> int | float | str:
     return text
 
 
-def typed_list(text: str) -> list[str]:
-    return [item for item in re.split(r"[\s,，、;；]+", text.strip("[] ")) if item]
+def typed_list(text: str, spaces_part: bool = True) -> list[str]:
+    items = text.strip("[] ").split() if spaces_part else [text]
+    return [part.strip() for item in items for part in re.split("[,，、;；]", item) if part.strip()]
 
 
 @dataclass
