@@ -47,6 +47,9 @@ WITH_INPUTS = [
         4,
     ),
     ("datasets", "Seatbelts", "drivers", ["kms", "PetrolPrice", "law"], np.timedelta64(1, "M"), 12, 6),
+    ("fpp2", "insurance", "Quotes", ["TV.advert"], np.timedelta64(1, "M"), 12, 2),
+    ("AER", "USMacroG", "invest", ["gdp", "tbill"], np.timedelta64(3, "M"), 4, 4),
+    ("DAAG", "bomsoi", "avrain", ["SOI"], np.timedelta64(12, "M"), 1, 3),
 ]
 ORIGINS = 14
 
@@ -160,15 +163,20 @@ def inputs():
         model = trained(
             {key: one.to_numpy() for key, one in table[:first].items()}, horizon=horizon, inputs=known
         )
-        arima, errors = AutoARIMA(season_length=season).fit(values[:first], others[:first]), []
+        curved = np.square(others[:, [len(set(one)) > 2 for one in others.T]])
+        designs, errors = (others, np.hstack([others, curved])), []
+        arimas = [AutoARIMA(season_length=season).fit(values[:first], own[:first]) for own in designs]
         for origin in range(first, len(frame) - horizon + 1):
             ahead = slice(origin, origin + horizon)
-            theirs = arima.forward(values[:origin], horizon, others[:origin], others[ahead])["mean"]
+            theirs = [
+                arima.forward(values[:origin], horizon, own[:origin], own[ahead])["mean"]
+                for arima, own in zip(arimas, designs, strict=True)
+            ]
             errors.append(
-                [model.forecast(horizon, table[:origin], table[ahead]).values[:, 0], theirs] - values[ahead]
+                [model.forecast(horizon, table[:origin], table[ahead]).values[:, 0], *theirs] - values[ahead]
             )
         lines.append([name, horizon, *(f"{one:.4g}" for one in np.sqrt(np.square(errors).mean(axis=(0, 2))))])
-    print_table(["Table", "Steps", "gabp", "AutoARIMA with the inputs"], lines)
+    print_table(["Table", "Steps", "gabp", "AutoARIMA with the inputs", "And their squares"], lines)
 
 
 def timed(function, *arguments, **options):

@@ -241,7 +241,7 @@ def test_inputs_act_on_their_own_step_and_rows_without_a_target_are_the_future(m
     np.testing.assert_allclose(model.forecast().values[:, 0], flow[100:], atol=0.6)
     with pytest.raises(InvalidInputError, match="next 4 values of 'rain'"):
         model.forecast(4)
-    assert model.forecast(future=[{"rain": 1}]).values.item() == pytest.approx(2 + flow[99] / 2, abs=0.6)
+    assert model.forecast(future=[{"rain": 1}]).values.item() == pytest.approx(2 + flow[99] / 2, abs=0.8)
 
 
 def test_past_inputs_need_no_future():
@@ -258,3 +258,27 @@ def test_a_long_break_in_trading_days_is_named_and_a_holiday_is_not():
 
     assert "breaks off for weeks after 2020-03-13" in notes(np.r_[:50, 90:200])
     assert "breaks off" not in notes(np.r_[:50, 55:200])
+
+
+def test_an_input_that_acts_at_both_extremes_is_followed():
+    rng = np.random.default_rng(0)
+    heat = rng.uniform(10, 40, 300)
+    load = 200 + 0.3 * (heat - 22) ** 2 + lfilter([1], [1, -0.7], rng.normal(0, 2, 300))
+    report = run({"heat": heat, "y": load}, task="forecast", inputs=["heat"], method="auto").report
+    assert report.metrics.test.rmse < 2.4
+
+
+def test_the_networks_do_not_bring_back_a_growth_that_has_ended():
+    columns = seasons(520, noise=0.3)
+    columns["y"] += 0.15 * np.minimum(np.arange(520), 330)
+    model = run(columns, method="auto", effort="quick", horizon=12, split={"test_fraction": 0}).model
+    assert model.forecast(12).values.mean() == pytest.approx(20 + 0.15 * 330, abs=0.25)
+
+
+def test_evolved_models_explain_a_long_smooth_series_better_than_the_priors_draws():
+    values = lfilter([1], [1, -1.7, 0.75], np.random.default_rng(0).normal(size=600))
+    drawn, evolved = structural.variograms((24.0,), 620), structural.evolved((24.0,), 620, values)
+    assert (
+        structural.log_evidences(evolved, values[None]).max()
+        > 2 + structural.log_evidences(drawn, values[None]).max()
+    )

@@ -9,6 +9,13 @@ PENALTIES = np.logspace(-9, 3, 61)  # as multiples of the number of rows, for st
 
 def bayesian_ridge(inputs: Floats, targets: Floats, weights: Floats | None = None) -> Floats:
     """(outputs, inputs + 1), with a penalty for each output. The last column, the intercept, has none."""
+    return ridge_and_evidence(inputs, targets, weights)[0]
+
+
+def ridge_and_evidence(
+    inputs: Floats, targets: Floats, weights: Floats | None = None
+) -> tuple[Floats, float]:
+    """Also the logarithm of the evidence, up to a constant."""
     centre, level = np.average(inputs, 0, weights), np.average(targets, 0, weights)
     roots = 1 if weights is None else np.sqrt(weights)[:, None]
     inputs, targets = (inputs - centre) * roots, (targets - level) * roots
@@ -24,4 +31,4 @@ def bayesian_ridge(inputs: Floats, targets: Floats, weights: Floats | None = Non
     left = np.maximum(total - (1 / (powers + penalties)) @ np.square(along), 1e-14 * total + 1e-300)
     evidence = -(rows - 1) * np.log(left) - np.log1p(powers / penalties).sum(axis=1, keepdims=True)
     slopes = axes @ (along / (powers[:, None] + penalties[evidence.argmax(axis=0), 0]))
-    return np.column_stack([slopes.T, level - centre @ slopes])
+    return np.column_stack([slopes.T, level - centre @ slopes]), float(evidence.max(axis=0).sum() / 2)

@@ -19,6 +19,7 @@ from gabp.core.parallel import check_interrupt
 
 MODELS, MODELS_OF_LONG_WINDOWS, LONG_WINDOW = 1024, 384, 300
 AVERAGED = 24
+GENERATIONS, PARENTS, CHILDREN = 50, 16, 48
 MOST_HARMONICS = 200
 PADDING = 16  # the most lanes of doubles
 # No real series comes from one of these models, so the evidence counts for less than it claims.
@@ -28,20 +29,22 @@ TEMPER = 0.6
 DRIFT, SLOPE, SLOPED, FADING = 0.15, 0.2, 0.35, 0.12
 
 
-@lru_cache(maxsize=4)
-def variograms(periods: tuple[float, ...], length: int) -> Floats:
-    """(models, length), drawn from the prior. Their scale is free, so a step's variance is about 1."""
-    count = MODELS if length <= LONG_WINDOW else MODELS_OF_LONG_WINDOWS
-    rng, lags = np.random.default_rng(0), np.arange(float(length))
+def _variograms(genes: Floats, periods: tuple[float, ...], length: int) -> Floats:
+    """(models, length), from each one's shares of the prior. Their scale is free, so a step's variance
+    is about 1.
+    """
+    lags, columns = np.arange(float(length)), iter(genes.T)
 
     def between(low: float, high: float) -> Floats:
-        return np.asarray(low + (high - low) * (rng.permutation(count)[:, None] + 0.5) / count)
+        return np.asarray(low + (high - low) * next(columns)[:, None])
 
-    walk, memory, damping = (
-        between(0, 1),
-        np.maximum(between(-0.8, 0.95), 0),
-        between(0.5, 0.97),
-    )
+    def seasonal(period: float, steepest: float) -> Floats:
+        harmonics = np.arange(1, min(period // 2, MOST_HARMONICS) + 1)
+        powers = harmonics ** -between(0, steepest)
+        waves = np.cos(2 * np.pi * np.outer(harmonics, lags) / period)
+        return np.asarray(powers / powers.sum(axis=1, keepdims=True) @ waves)
+
+    walk, memory, damping = between(0, 1), np.maximum(between(-0.8, 0.95), 0), between(0.5, 0.97)
     # The finer the steps, the less of a trend each of them shows.
     pace = max(periods, default=1) ** -0.4
     walk = walk**2 * (between(0, 1) < 0.9)
@@ -52,17 +55,48 @@ def variograms(periods: tuple[float, ...], length: int) -> Floats:
         lags * (1 + damping) / (1 - damping) - 2 * damping * (1 - damping**lags) / (1 - damping) ** 2
     )
     for period in periods:
-        harmonics = np.arange(1, min(period // 2, MOST_HARMONICS) + 1)
-        powers = harmonics ** -between(0, 2 + np.log10(period))
-        likeness = (
-            powers
-            / powers.sum(axis=1, keepdims=True)
-            @ np.cos(2 * np.pi * np.outer(harmonics, lags) / period)
-        )
+        likeness = seasonal(period, 2 + np.log10(period))
         fading = FADING * np.exp(between(-5, 0))  # in each cycle
         size = np.exp(between(-1.8, 2.5 + np.log10(period) / 2)) ** 2 * (between(0, 1) < 0.8)
         whole += size * (1 - likeness * np.exp(-fading * lags / period))
+    if length > LONG_WINDOW:
+        # So many steps also show spells that pass, as weather does: smooth ones, and in the shortest season.
+        for span in (lags / np.exp(between(0, 2.5)), lags / np.exp(between(1, 4.5))):
+            whole += np.exp(between(-2, 3)) ** 2 * (1 - (1 + span) * np.exp(-span))
+        for period in sorted(periods)[:1]:
+            likeness = seasonal(period, 4) * np.exp(-np.exp(between(-2.5, 0.5)) * lags / period)
+            whole += np.exp(between(-2, 3)) ** 2 * (1 - likeness)
     return np.asarray(whole)
+
+
+def _drawn(count: int, periods: tuple[float, ...]) -> Floats:
+    rng = np.random.default_rng(0)
+    return np.array([(rng.permutation(count) + 0.5) / count for _ in range(15 + 4 * len(periods))]).T
+
+
+@lru_cache(maxsize=4)
+def variograms(periods: tuple[float, ...], length: int) -> Floats:
+    """Drawn from the prior."""
+    genes = _drawn(MODELS if length <= LONG_WINDOW else MODELS_OF_LONG_WINDOWS, periods)
+    return _variograms(genes, periods, length)
+
+
+def evolved(periods: tuple[float, ...], length: int, values: Floats) -> Floats:
+    """The prior's draws, and variograms near the most probable for these values.
+
+    A long series tells the prior's draws too far apart for an average, and the best of them is still poor.
+    """
+    rng, genes = np.random.default_rng(1), _drawn(MODELS_OF_LONG_WINDOWS, periods)
+    drawn = variograms(periods, length)
+    evidences = log_evidences(drawn, values[None])[:, 0]
+    for _ in range(GENERATIONS):  # of differential evolution
+        check_interrupt()
+        parents = genes[np.argsort(-evidences)[:PARENTS]]
+        first, second, third = parents[rng.integers(PARENTS, size=(3, CHILDREN))]
+        children = (first + 0.6 * (second - third) + rng.normal(0, 0.02, first.shape)).clip(0, 1)
+        own = log_evidences(_variograms(children, periods, len(values)), values[None])[:, 0]
+        genes, evidences = np.vstack([genes, children]), np.append(evidences, own)
+    return np.vstack([drawn, _variograms(genes[np.argsort(-evidences)[:CHILDREN]], periods, length)])
 
 
 @inlined

@@ -14,6 +14,7 @@ from gabp.learning.forecasting.seasons import periods_of
 from gabp.learning.forecasting.tracks import BLOCK_ORIGINS, Fit, fit_tracks, undecomposed
 from gabp.learning.methods import network
 from gabp.learning.methods.auto import method as ensemble_method
+from gabp.learning.methods.simple import constant
 from gabp.learning.methods.sizing import longest_window
 from gabp.learning.methods.trained import Trained
 from gabp.learning.progress.stages import Stage
@@ -135,9 +136,8 @@ def _examples(courses: Sequence[Course], lags: int, spec: JobSpec) -> Dataset | 
         ]
         if len(origins := thinned(origins, MOST_EXAMPLES // len(courses) + 1) if is_auto else origins):
             clues, bases = course.clues(steps, origins, lags)
-            parts.append(
-                (clues, steps[origins[:, None] + np.arange(reach), 0] - bases, origins, origins - len(steps))
-            )
+            missed = steps[origins[:, None] + np.arange(reach), 0] - bases
+            parts.append((clues, missed, origins, origins - len(steps)))
     if not parts:
         return None
     clues, missed, origins, ages = map(np.concatenate, zip(*parts, strict=True))
@@ -156,6 +156,20 @@ def _examples(courses: Sequence[Course], lags: int, spec: JobSpec) -> Dataset | 
     return data.take(ages.argsort(kind="stable"))
 
 
+def _backtested(trained: Trained, data: Dataset) -> Trained:
+    """With the networks' correction shrunk to what helped in the latest fold, which alone is predicted
+    from its past.
+    """
+    latest = trained.held_out[0]
+    added = blend(latest.members, latest.data.features)
+    share = float(np.clip((added * latest.data.targets).sum() / (np.square(added).sum() + 1e-300), 1e-6, 1))
+    if share == 1:
+        return trained
+    nothing = constant(replace(data, targets=0 * data.targets)).model_copy(update={"share": 1 - share})
+    members = [one.model_copy(update={"share": share * one.share}) for one in trained.members]
+    return replace(trained, members=[*members, nothing], recipes=[*trained.recipes, {"trainer": "constant"}])
+
+
 @dataclass(frozen=True)
 class Forecaster:
     inputs: tuple[Input, ...]
@@ -167,13 +181,17 @@ class Forecaster:
         return course.rolled(self.trained.members, self.trained.window, origins, horizon)
 
     def own_errors(self, horizon: int) -> list[Floats]:
-        """On the later half of what it has learnt."""
+        """On the later half of what it has learnt. Where there is a filter the networks are left out,
+        since they know those values too well.
+        """
         found = []
         for course in self.courses:
             origins = thinned(
                 course.learnt[len(course.learnt) // 2 :], CALIBRATING_ORIGINS // len(self.courses) + 8
             )
-            found.append(course.errors(self.rolled(course, origins, horizon), origins, course.learnt[-1]))
+            members = () if course.fit.track.filter.any() else self.trained.members
+            forecasts = course.rolled(members, self.trained.window, origins, horizon)
+            found.append(course.errors(forecasts, origins, course.learnt[-1]))
         return found
 
     def radii(self, errors: Sequence[Floats], level: float) -> list[Floats]:
@@ -229,12 +247,8 @@ def learn_forecaster(partition: Partition, spec: JobSpec, train: Indices, stage:
         )
         return Forecaster(inputs, periods, courses, Trained([], [], lags, [], [], [note]))
     if isinstance(method, EnsembleMethod):
-        return Forecaster(
-            inputs,
-            periods,
-            courses,
-            replace(ensemble_method.learn(data, method, stage), window=lags, notes=[]),
-        )
+        trained = replace(ensemble_method.learn(data, method, stage), window=lags, notes=[])
+        return Forecaster(inputs, periods, courses, trained if insisted else _backtested(trained, data))
     trained = network.learn(data, method, stage, calibrates=False)
     if plain:
         courses = [

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from gabp.core import structural
 from gabp.core.arrays import Floats, Indices, Mask
 from gabp.core.parallel import slices
-from gabp.core.ridge import bayesian_ridge
+from gabp.core.ridge import ridge_and_evidence
 from gabp.learning.data.features import Dataset
 from gabp.learning.data.scaling import entries, fit_line
 from gabp.learning.methods.auto.encoding import encoding
@@ -27,7 +27,10 @@ SHORTEST_WINDOW, USUAL_WINDOW, LONGEST_WINDOW, CYCLES, FEWEST_CYCLES = 64, 700, 
 COFACTORS = np.array([0, 1.2, 0.5, 0.2, 0.03])
 WIDEST_LOGARITHM = 30  # keeps a far forecast finite
 SHARED = 0.7  # the most weight that the other series have in each one's prior
-ROWS_PER_RAMP, MOST_RAMPS = 60, 6
+ROWS_PER_KNOT, MOST_KNOTS = 25, 12
+BENDINGS = np.array(
+    [0, 0.05, 0.2, 0.8, 3]
+)  # how large the bends may be beside the lines; the evidence chooses
 BLOCK_ORIGINS = 2000
 
 
@@ -77,18 +80,21 @@ def _scale(values: Floats, cofactor: float) -> Scale:
     )
 
 
-def _encoded(features: Floats, used: Mask, ramps: int) -> Encoding:
+def _encoded(features: Floats, used: Mask, knots: int) -> Encoding:
+    """Each feature, and bends at its quantiles. A ridge on those is a smoothing spline."""
     data = Dataset(features, features[:, :1], False, np.arange(features.shape[1]))
-    return encoding(
-        data,
-        weights=used * 1.0,
-        bins=ramps,
-        bin_scale=1,
-        phase=0.5,
-        logarithms="none",
-        bounded=False,
-        loudness=2,
+    plain = encoding(
+        data, weights=used * 1.0, bins=0, bin_scale=1, phase=0.5, logarithms="none", bounded=False, loudness=2
     )
+    parts = [{name: getattr(plain, name) for name in ("source", *entries(plain.offset, plain.scale))}]
+    for source, scale in zip(plain.source, plain.scale, strict=True):
+        distinct = np.unique(features[:, source])
+        bends = np.quantile(distinct, np.linspace(0, 1, min(knots + 2, len(distinct)))[1:-1])
+        # Each acts on the side away from the middle, where the line alone gives the slope.
+        sides = np.where(bends < np.median(distinct), -1, 1) * scale / max(len(bends), 1) ** 0.5
+        reach = (np.where(sides < 0, distinct[0], distinct[-1]) - bends) * sides  # beyond which it rests
+        parts.append({"source": np.full(len(bends), source), **entries(bends, sides, low=0, high=reach)})
+    return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def _effects(terms: Encoding, features: Floats, values: Floats, lower: Floats | None) -> Networks:
@@ -104,8 +110,11 @@ def _effects(terms: Encoding, features: Floats, values: Floats, lower: Floats | 
                 for run in runs
             ]
         )
-    slopes = bayesian_ridge(both[:, :-1], both[:, -1:])
-    slopes[:, -1] = 0
+    sizes = np.where(terms.low == 0, BENDINGS[:, None], 1)
+    fits, evidences = zip(
+        *(ridge_and_evidence(both[:, :-1] * own, both[:, -1:]) for own in sizes), strict=True
+    )
+    slopes = np.append(softmax(evidences) @ (np.vstack(fits)[:, :-1] * sizes), 0)[None]
     unscaled = Scale(**entries(np.zeros(1), np.ones(1)))
     return Networks(
         encoding=terms,
@@ -118,8 +127,8 @@ def _effects(terms: Encoding, features: Floats, values: Floats, lower: Floats | 
 
 
 def _draft(features: Floats, known: Mask, window: int, variogram: Floats) -> _Draft:
-    values, ramps = features[:, 0], min(len(features) // ROWS_PER_RAMP, MOST_RAMPS)
-    terms = _encoded(features, known, ramps * (ramps > 1)) if known.any() else None
+    values, knots = features[:, 0], min(len(features) // ROWS_PER_KNOT, MOST_KNOTS)
+    terms = _encoded(features, known, knots) if known.any() else None
     recent = values[-max(window // 4, 3) :].mean()
     choices = 1 if values.min() < 0 or recent <= 0 else 5 if values.min() > 0 else 3
 
@@ -160,6 +169,14 @@ def fit_tracks(
     lengths, ahead = [max(window_for(periods, len(own)), lags) for own in features], max(reach, horizon)
     variogram = structural.variograms(periods, max(window_for(periods, LONGEST_WINDOW), lags) + ahead)
     drafts = [_draft(own, known, window, variogram) for own, window in zip(features, lengths, strict=True)]
+    longest = int(np.argmax(lengths))
+    if lengths[longest] > structural.LONG_WINDOW:
+        variogram = structural.evolved(
+            periods, variogram.shape[1], drafts[longest].rests[-lengths[longest] :]
+        )
+        drafts = [
+            _draft(own, known, window, variogram) for own, window in zip(features, lengths, strict=True)
+        ]
     posteriors, others = softmax([draft.evidences for draft in drafts], axis=1), len(drafts) - 1
     shared, fits = SHARED * others / (others + 3), []
     for own, window, draft, posterior in zip(features, lengths, drafts, posteriors, strict=True):
