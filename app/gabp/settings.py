@@ -39,6 +39,8 @@ class ServiceSettings(BaseSettings):
 
     lease_seconds: float = Field(15, ge=0.5)
     checkpoint_seconds: float = Field(2, ge=0)
+    database_seconds: float = Field(20, gt=0)
+    stall_seconds: float = Field(15, gt=0)
 
     max_bytes: int = Field(DEFAULT_LIMITS.max_bytes, ge=1)
     max_rows: int = Field(DEFAULT_LIMITS.max_rows, ge=1)
@@ -49,6 +51,9 @@ class ServiceSettings(BaseSettings):
     max_prediction_rows: int = Field(100_000, ge=1)
     max_queued_jobs: int = Field(10_000, ge=1)
     max_job_bytes: int = Field(4096 * MEGABYTE, ge=1)
+    max_answer_values: int = Field(3_000_000, ge=1)
+    max_work_bytes: int = Field(4096 * MEGABYTE, ge=1)
+    max_work_seconds: float = Field(600, gt=0)
 
     log_format: Literal["json", "text"] | None = None
     access_log: bool = False

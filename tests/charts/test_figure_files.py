@@ -7,6 +7,7 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -152,3 +153,29 @@ def test_a_perfect_fit_of_huge_or_tiny_numbers_still_draws():
     for svg in render(figures, ["svg"]).values():
         assert b"NaN" not in svg
         assert len(texts_in(svg)) > 4
+
+
+def test_without_a_chinese_font_the_refusal_says_what_to_install(tmp_path):
+    """The fonts are hidden from one process."""
+    hide = 'mount -t tmpfs none /usr/share/fonts && exec "$@"'
+    if subprocess.run(["unshare", "-Urm", "sh", "-c", hide, "sh", "true"], capture_output=True).returncode:
+        pytest.skip("unshare cannot hide the fonts here")
+    command = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-c",
+        hide,
+        "sh",
+        sys.executable,
+        "-m",
+        "gabp",
+        "example",
+        "uav-cost",
+        "--language",
+        "zh",
+    ]
+    ended = subprocess.run(
+        [*command, "--figures", tmp_path, "--figure-formats", "png"], capture_output=True, text=True
+    )
+    assert (ended.returncode, "fonts-noto-cjk" in ended.stderr) == (2, True), ended.stderr

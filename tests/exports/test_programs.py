@@ -119,6 +119,18 @@ def test_the_matlab_export_takes_datenums_and_numbered_categories(tmp_path):
         octave("gabp_model(ones(5, 2))", tmp_path)
 
 
+@pytest.mark.parametrize("spelt", [("true", "false"), ("1", "0"), (1.0, 0.0)])
+def test_the_matlab_export_takes_logical_inputs(spelt, tmp_path):
+    on = np.arange(40) % 3 == 0
+    model = run(
+        {"on": np.where(on, *spelt), "x": np.arange(40) % 7 / 2, "y": on * 5.5 + np.arange(40) % 7}
+    ).model
+    (tmp_path / "gabp_model.m").write_bytes(export(model, "matlab").data)
+    printed = octave("printf('%.17g ', gabp_model({true, 1; false, 1}))", tmp_path)
+    wanted = model.predict([{"on": one, "x": 1} for one in spelt]).values[:, 0]
+    np.testing.assert_allclose(np.array(printed.split(), float), wanted)
+
+
 def test_a_matlab_function_needs_a_callable_name():
     assert b"= roughness(samples)" in export(MODELS["plain"], "matlab", "roughness").data
     with pytest.raises(InvalidInputError, match="cannot call"):

@@ -38,7 +38,7 @@ def test_test_rows_change_nothing_that_is_learnt(method, data):
     changed["a"][-20:] = [np.nan, 500] * 10
     first, second = (run(one, split={"last": 20}, **brief(method)) for one in (columns, changed))
     assert first.report.metrics.test != second.report.metrics.test
-    learnt = [one.model.model_dump(exclude={"unconvincing"}) for one in (first, second)]
+    learnt = [one.model.model_dump(exclude={"unconvincing", "promise"}) for one in (first, second)]
     assert learnt[0] == learnt[1]
 
 

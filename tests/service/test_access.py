@@ -1,17 +1,17 @@
-import asyncio
 import json
 import re
 import socket
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
-from fastapi import Request, Response
 
-from gabp.api.access import SIGN_IN_PATH, sign_in
-from gabp.api.app import create_app
-from gabp.settings import ServiceSettings
+from gabp import web
+from gabp.api import app
+from gabp.api.rules import listed_rule
+from gabp.services.callers import ROLES
 from support.server import GABP, Server, environment
 from support.service_cases import QUICK, curve_csv
 
@@ -71,23 +71,11 @@ def test_the_servers_own_page_may_write(embedded):
         )
 
 
-def test_every_route_but_health_needs_the_token(guarded):
-    document, open_paths = ask(guarded, "GET", "/openapi.json").json(), set()
-    with httpx.Client(
-        base_url=guarded.url, headers={"Authorization": "Bearer wrong"}, trust_env=False
-    ) as client:
-        for path, operations in document["paths"].items():
-            for method in operations:
-                if client.request(method, re.sub(r"{\w+}", "x", path)).status_code != 401:
-                    open_paths.add(path)
-    assert open_paths == {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
-    assert ask(guarded, "GET", "/v1/jobs").headers["www-authenticate"] == "Bearer"
-    assert ask(guarded, "GET", "/v1/jobs", TOKEN, {"Host": "gabp.test"}).status_code == 200
-
-
 def test_the_second_token_only_predicts_and_neither_is_logged(guarded):
     model = f"/v1/models/{guarded.train(guarded.upload(curve_csv()), **QUICK)['model_id']}"
     rows = {"rows": [{"a": 0, "b": 0}]}
+    assert ask(guarded, "GET", "/v1/jobs").headers["www-authenticate"] == "Bearer"
+    assert ask(guarded, "GET", "/v1/jobs", TOKEN, {"Host": "gabp.test"}).status_code == 200
     assert ask(guarded, "POST", f"{model}/predict", PREDICT_TOKEN, json=rows).status_code == 200
     for method, path in (
         ("GET", f"{model}/export"),
@@ -101,26 +89,91 @@ def test_the_second_token_only_predicts_and_neither_is_logged(guarded):
     assert any(json.loads(line).get("job_id") for line in guarded.log.splitlines())
 
 
-def test_a_browser_signs_in_with_a_cookie(tmp_path):
-    app = create_app(ServiceSettings(data_dir=tmp_path, token=TOKEN))
+def test_the_cookie_is_a_session_that_signing_out_ends(guarded):
+    page = ask(guarded, "GET", "/jobs/1", headers={"Accept": "text/html"})
+    assert page.headers["location"] == "/sign-in?next=/jobs/1"
+    for wrong in ("错", PREDICT_TOKEN):
+        assert "set-cookie" not in ask(guarded, "POST", "/sign-in", data={"token": wrong}).headers
+    given = ask(guarded, "POST", "/sign-in", data={"token": TOKEN}).headers["set-cookie"]
+    assert {"httponly", "samesite=strict"} <= set(given.lower().split("; "))
+    assert "secret" not in given
+    cookie = {"Cookie": given.partition(";")[0]}
+    assert ask(guarded, "GET", "/v1/jobs", headers=cookie).status_code == 200
+    assert ask(guarded, "GET", "/v1/jobs", given.partition(";")[0].partition("=")[2]).status_code == 401
+    ask(guarded, "POST", "/sign-out", headers=cookie)
+    assert ask(guarded, "GET", "/v1/jobs", headers=cookie).status_code == 401
 
-    @app.post(SIGN_IN_PATH)
-    async def form(request: Request, response: Response):
-        return sign_in(request, response, (await request.form())["token"])
 
-    async def browse():
-        async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(app), base_url="http://gabp.test"
-        ) as browser:
-            page = await browser.get("/jobs/1", headers={"Accept": "text/html"})
-            assert page.headers["location"] == "/sign-in?next=/jobs/1"
-            assert (await browser.post(SIGN_IN_PATH, data={"token": "错"})).json() is False
-            assert (await browser.get("/v1/jobs")).status_code == 401
-            cookie = (await browser.post(SIGN_IN_PATH, data={"token": TOKEN})).headers["set-cookie"]
-            assert {"httponly", "samesite=strict"} <= set(cookie.lower().split("; "))
-            assert (await browser.get("/v1/jobs")).status_code == 200
+def wanted_role(method, path):
+    """Said here a second time, and in other words than gabp's own table."""
+    last = path.rpartition("/")[2]
+    if last in ("healthz", "readyz", "live", "sign-in", "sign-out") or path.startswith(
+        ("/static", "/v2/health")
+    ):
+        return None
+    if "keys" in path:
+        return "admin"
+    if path.startswith("/v2") or (path.startswith("/v1") and last in ("predict", "forecast")):
+        return "predict"
+    uses = ("predict", "forecast", "batch", "optimize", "explain", "evaluate", "suggest")
+    return "read" if method == "GET" or last in uses else "write"
 
-    asyncio.run(browse())
+
+def test_every_route_with_every_role(guarded):
+    keys = {role: guarded.post("/v1/keys", json={"name": role, "role": role})["key"] for role in ROLES}
+    routes = [
+        (method, route.path)
+        for section in (*app.SECTIONS, *web.SECTIONS)
+        for route in section.router.routes
+        for method in route.methods
+    ]
+    assert len(routes) > 110
+    with httpx.Client(base_url=guarded.url, trust_env=False) as client:
+        for method, pattern in routes:
+            path = re.sub(r"{\w+}", "x", pattern.replace("{kind}", "jobs"))
+            assert listed_rule(method, path), f"{method} {pattern} is closed until it is listed"
+            statuses = {
+                role: client.request(
+                    method, path, headers={"Authorization": f"Bearer {keys.get(role, 'gabp_0')}"}
+                ).status_code
+                for role in (None, *ROLES)
+            }
+            let_in = [role for role, status in statuses.items() if status not in (401, 403)]
+            assert let_in == [None, *ROLES][[None, *ROLES].index(wanted_role(method, path)) :], (method, path)
+        assert (
+            client.get("/v1/unlisted", headers={"Authorization": f"Bearer {keys['write']}"}).status_code
+            == 403
+        )
+
+
+def test_a_key_is_shown_once_named_in_a_history_and_revoked_everywhere(guarded, tmp_path):
+    new = guarded.post("/v1/keys", json={"name": "王工", "role": "write"})
+    assert new["key"] not in guarded.http.get("/v1/keys").text
+    assert not any(
+        new["key"].encode() in file.read_bytes() for file in guarded.settings["data_dir"].iterdir()
+    )
+    body = {"model_id": guarded.train(guarded.upload(curve_csv()), **QUICK)["model_id"]}
+    assert (
+        ask(guarded, "PUT", "/v1/deployments/named", new["key"], json=body).json()["history"][0]["key_name"]
+        == "王工"
+    )
+    cookie = {
+        "Cookie": ask(guarded, "POST", "/sign-in", data={"token": new["key"]})
+        .headers["set-cookie"]
+        .partition(";")[0]
+    }
+    with Server(tmp_path, **guarded.settings | {"workers": 0}) as other:
+
+        def statuses(server):
+            return {
+                ask(server, "GET", "/v1/jobs", *given).status_code for given in ([new["key"]], [None, cookie])
+            }
+
+        assert statuses(guarded) == statuses(other) == {200}
+        guarded.call("DELETE", f"/v1/keys/{new['id']}")
+        assert statuses(guarded) == {401}
+        time.sleep(1)
+        assert statuses(other) == {401}
 
 
 def refusal(tmp_path, *arguments, command=GABP, **settings):

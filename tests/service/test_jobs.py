@@ -58,7 +58,8 @@ def test_polling_and_events_give_the_same_rows_and_resume(server):
         polled, after = polled + page["items"], page["next"]
     assert polled == rows
     resumed = events(server, id, headers={"Last-Event-ID": "2498"}, params={"after": 5})
-    assert [event.get("id") for event in resumed] == ["2499", "2500", None]
+    assert [event.get("id") for event in resumed] == ["2499", "2500", "2501"]
+    assert server.http.get(f"/v1/jobs/{id}/events", headers={"Last-Event-ID": "2501"}).status_code == 204
     assert server.http.get("/v1/jobs/none/events").status_code == 404
 
 
@@ -96,7 +97,7 @@ def test_cancel_frees_the_worker_and_then_the_dataset(server):
 def test_a_model_outlives_its_job_and_dataset(server):
     job = server.train(server.upload(curve_csv()), **QUICK)
     server.call("DELETE", f"/v1/datasets/{job['dataset_id']}")
-    assert server.get(f"/v1/jobs/{job['id']}") == {**job, "dataset_id": None}
+    assert server.get(f"/v1/jobs/{job['id']}") == {**job, "dataset_id": None, "dataset_name": None}
     server.call("DELETE", f"/v1/jobs/{job['id']}")
     assert server.http.get(f"/v1/jobs/{job['id']}").status_code == 404
     model, row = f"/v1/models/{job['model_id']}", {"rows": [{"a": 0.3, "b": -0.2}]}

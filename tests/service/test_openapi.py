@@ -45,7 +45,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(database,
             "comparisons": comparison["id"],
             "models": job["model_id"],
         }
-        real |= {"deployments": "curve", "examples": "fuel"}
+        real |= {"deployments": "curve", "examples": "fuel", "keys": "key-0"}
         fields = {"dataset_id": dataset, "target": "y", "model_id": job["model_id"]}
 
         def aim(case):

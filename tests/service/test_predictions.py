@@ -138,7 +138,8 @@ def test_deployments_switch_and_roll_back_like_undo(server, trained):
     assert server.http.post(f"{path}/rollback").status_code == 409
     history = server.post(f"{path}/rollback", json={"version": 3})["history"]
     assert [switch["model_id"] for switch in history] == [third, first, second, third, second, first]
-    server.call("DELETE", f"/v1/models/{second}")
+    assert "A rollback of" in server.http.delete(f"/v1/models/{second}").json()["detail"]
+    server.call("DELETE", f"/v1/models/{second}?force=true")
     assert "has been deleted" in server.http.post(f"{path}/rollback").json()["detail"]
     assert server.get("/v1/deployments")["items"][0]["name"] == "油量-1"
     server.call("DELETE", path)

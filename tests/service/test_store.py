@@ -1,7 +1,6 @@
 """One contract for both databases."""
 
 import sqlite3
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -222,13 +221,14 @@ def test_a_local_worker_that_freezes_with_the_write_lock_is_ended(tmp_path, monk
     store.claim(seconds=-1)
     frozen = sqlite3.connect(store.settings.sqlite_file)
     frozen.execute("BEGIN IMMEDIATE")
-    killed = threading.Event()
+    killed = []
+    monkeypatch.setattr(supervisor, "kill_family", killed.append)
     watcher = supervisor.Supervisor(store.settings, store.database)
-    watcher._processes["worker"] = type("Process", (), {"kill": lambda _: killed.set()})()
+    watcher._processes["worker"] = type("Process", (), {"pid": "its id"})()
     with pytest.raises(UnavailableError):
         watcher._recover_jobs()
     frozen.close()
-    assert killed.is_set()
+    assert killed == ["its id"]
 
 
 def test_times_come_from_the_database_in_utc(store):

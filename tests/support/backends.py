@@ -1,11 +1,15 @@
-"""Real Redis and PostgreSQL on free loopback ports. A test skips if the program is not installed."""
+"""Real Redis, PostgreSQL, PgBouncer and nginx on free loopback ports. A test skips if the program is not
+installed.
+"""
 
 import itertools
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,10 +19,15 @@ from support.processes import Program, free_port
 
 def _program(name, package):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    found = shutil.which(name) or (debian[-1] if debian else None)
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin") or (debian[-1] if debian else None)
     if found is None:
         pytest.skip(f"{name} is not installed (Debian package: {package})")
     return found
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Redis(Program):
@@ -82,11 +91,17 @@ class Postgres(Program):
             return False
         return True
 
-    def new_database(self):
+    def signal_all(self, number):
+        """Its children have groups of their own."""
+        for process_id in (self.process.pid, *self.children()):
+            with suppress(ProcessLookupError):
+                os.kill(process_id, number)
+
+    def new_database(self, options=""):
         """The URL of an empty database."""
         name = f"gabp_{next(self._numbers)}"
         with self.connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def close(self):
@@ -94,3 +109,51 @@ class Postgres(Program):
             self.stop()  # Its children have groups of their own.
         super().close()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Nginx(Program):
+    """A proxy in front of `server`, as the manual advises it."""
+
+    def __init__(self, folder, server):
+        self.port, folder = free_port(), Path(folder)
+        self.url = f"http://127.0.0.1:{self.port}"
+        paths = " ".join(
+            f"{kind}_temp_path {folder / kind};"
+            for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (folder / "nginx.conf").write_text(
+            f"""daemon off; master_process off; pid {folder / "nginx.pid"}; error_log stderr; events {{}}
+            http {{ access_log off; {paths} client_max_body_size 201m;
+              server {{ listen 127.0.0.1:{self.port};
+                location / {{ proxy_pass {server.url}; proxy_set_header Host $http_host; }} }} }}"""
+        )
+        super().__init__(
+            [_program("nginx", "nginx-light"), "-e", "stderr", "-c", folder / "nginx.conf"],
+            folder / "nginx.log",
+        )
+
+    def is_ready(self):
+        return _listens(self.port)
+
+
+class PgBouncer(Program):
+    """In transaction mode, with fewer connections than its clients have."""
+
+    def __init__(self, postgres):
+        self.port, self._own_port = free_port(), postgres.port
+        (postgres.folder / "users.txt").write_text('"gabp" ""\n')
+        (settings := postgres.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = trust\npool_mode = transaction\n"
+            f"auth_file = {postgres.folder / 'users.txt'}\ndefault_pool_size = 3\n"
+        )
+        user = {"user": "nobody"} if os.geteuid() == 0 else {}
+        super().__init__(
+            [_program("pgbouncer", "pgbouncer"), settings], postgres.folder / "pgbouncer.log", **user
+        )
+
+    def through(self, url):
+        return url.replace(f":{self._own_port}/", f":{self.port}/")
+
+    def is_ready(self):
+        return _listens(self.port)

@@ -9,11 +9,11 @@ from starlette.datastructures import FormData
 
 import gabp
 import gabp_worker
+from gabp.messages import terms
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import Question
 from gabp.spec.methods import METHODS
 from gabp.tables.options import ReadOptions
-from gabp.web import wording
 from gabp.web.fields import fields_of
 from gabp.web.forms import Form
 from gabp.web.training import method_fields
@@ -59,8 +59,9 @@ def _of_forms():
         *fields_of(ComparisonRequest, empty, "repeats", "controls", "level"),
         *(field for method in METHODS for field in _every_field(method)),
     ]
-    names = {wording.setting_name(step) for field in fields for step in field.path if step != "overrides"}
-    return names | {field.help for field in fields if field.help}
+    names = {terms.setting_name(step) for field in fields for step in field.path if step != "overrides"}
+    kinds = {kind for field in fields if field.type == "kind" for kind in field.choices}
+    return names | kinds - {"null"} | {field.help for field in fields if field.help}
 
 
 def wanted_ids():

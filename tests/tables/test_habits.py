@@ -11,12 +11,16 @@ from scipy.io import savemat
 from gabp.errors import InvalidInputError
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
+from gabp.model.batch import predict_file
+from gabp.model.prediction import joined
 from gabp.model.reading import read_inputs
 from gabp.spec.job import JobRequest
+from gabp.tables import read as reader
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadOptions
 from gabp.tables.read import read_table, read_table_pair
+from gabp.tables.records import table_to_rows
 from gabp.tables.storage import table_from_bytes, table_to_bytes
-from gabp.tables.write import write_table
+from gabp.tables.write import write_blocks, write_table
 
 A, B = np.random.default_rng(0).integers(5, 60, (2, 60)).tolist()
 
@@ -36,8 +40,8 @@ def workbook(**sheets):
     return file.getvalue()
 
 
-def mat(**variables):
-    savemat(file := io.BytesIO(), variables)
+def mat(format="5", **variables):
+    savemat(file := io.BytesIO(), variables, format=format)
     return file.getvalue()
 
 
@@ -120,7 +124,7 @@ def test_test_variables_are_no_inputs_and_can_be_predicted(names):
     known, new = np.array([A, B], float), np.array([B, A], float)
     data = mat(**dict(zip(names, (known, known[:1] * 2, new, new[:1] * 2), strict=True)))
     model = trained(data, names[1])
-    assert len(model.inputs) == 2
+    assert (len(model.inputs), model.promise.rows) == (2, 60)
     assert predicted(model, data, ReadOptions(variables=[names[2]])) == pytest.approx(2 * new[0], abs=1)
 
 
@@ -152,3 +156,70 @@ def test_the_users_cells_come_back_as_they_were(adder):
     table = read(adder, workbook(one=cells))
     sheet = openpyxl.load_workbook(io.BytesIO(write_table(adder.predict(table).beside(table), "xlsx"))).active
     assert [row[:4] for row in sheet.values] == cells
+
+
+def test_a_workbooks_times_and_truths_come_back_as_such(adder):
+    cells = [
+        ("took", "sound", "a", "b"),
+        (timedelta(hours=30, seconds=5), True, 10, 20),
+        (timedelta(minutes=2), False, 9, 8),
+    ]
+    table = read(adder, workbook(one=cells))
+    sheet = openpyxl.load_workbook(io.BytesIO(write_table(adder.predict(table).beside(table), "xlsx"))).active
+    assert [row[:4] for row in sheet.values] == cells
+
+
+def test_a_mat_file_of_version_4():
+    table = read_table(mat("4", P=np.array([A, B], float), T=np.array([A], float)))
+    assert (table.names, table.column("P_2").values.tolist()) == (["P_1", "P_2", "T"], B)
+
+
+def test_a_test_table_replaces_the_files_own_test_variables():
+    known = np.array([A, B], float)
+    table = read_table(mat(P=known, T=known[:1] * 2, Pt=known[:, :7] + 1, Tt=known[:1, :7] * 2))
+    request = JobRequest(target="T", task="regression", method="bp", seed=1, intervals=False)
+    for other, sizes in ((None, (60, 7)), (table.take(slice(60, 65)), (60, 5))):
+        metrics = fit(table, plan(table, request, other).spec, test_table=other).report.metrics
+        assert (metrics.train.rows, metrics.test.rows) == sizes
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("header", "labels"),
+    [
+        ("a,b,c", "男女"),
+        ("a,b,c", "是否"),
+        ("x,y,类别", "甲乙"),
+        ("t,压强,水位", "pq"),
+        ("温度(℃),b,c", "高低"),
+    ],
+)
+def test_chinese_is_not_garbled(encoding, header, labels):
+    rows = [header.split(","), *([a, b, labels[a % 2]] for a, b in zip(A, B, strict=True))]
+    table = read_table(text(rows).decode().encode(encoding))
+    assert (table.names, set(table.columns[2].labels)) == (rows[0], set(labels))
+
+
+def test_a_typographic_minus_in_utf_8():
+    table = read_table(text([["a", "b"], *([f"−{a}.5", "low"] for a in A)]))
+    assert table.column("a").values[0] == -A[0] - 0.5
+
+
+@pytest.mark.parametrize("odd", [None, "7,NA,x", "", '7,8,"two\nlines"', "total,9,9"])
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_a_file_in_blocks_gives_what_it_gives_whole(adder, monkeypatch, odd, format):
+    lines = ["a,b,part", *(f"{a},{b + 30},0{a}" for a, b in zip(A * 5, B * 5, strict=True))]
+    lines[250:250] = [] if odd is None else [odd]
+
+    def use(blocks):
+        blocks = list(blocks)
+        write_blocks((part.beside(table) for table, part in blocks), format, file := io.BytesIO())
+        cells = table_to_rows(read_table(file.getvalue(), expected={"part": "text"}))
+        return len(blocks), cells, joined([part for _, part in blocks]).warnings
+
+    arguments = adder, ("\n".join(lines).encode(), ""), DEFAULT_OPTIONS, DEFAULT_LIMITS, use
+    _, cells, warnings = predict_file(*arguments)
+    monkeypatch.setattr(reader, "BLOCK_CHARACTERS", 500)
+    count, *found = predict_file(*arguments)
+    assert found == [[pytest.approx(row) for row in cells], warnings]
+    assert odd is not None or count > 4

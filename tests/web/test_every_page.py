@@ -15,7 +15,10 @@ PHONE = {"width": 360, "height": 740}
 LISTS = ["/", "/datasets", "/jobs", "/comparisons", "/models", "/deployments"]
 # Elements that the awkward names would make if they were taken for markup.
 INJECTED = "main :is(b, img, script:not([type='application/json']))"
-UNLABELLED = "controls => controls.filter(one => !one.labels.length && !one.ariaLabel).map(one => one.name)"
+CUT_OFF = "boxes => boxes.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.ariaLabel)"
+UNLABELLED = (
+    "controls => controls.filter(one => one.labels?.length === 0 && !one.ariaLabel).map(one => one.name)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +63,7 @@ def test_names_stay_text_and_each_page_fits_a_phone(browser, site, pages, locale
                 tag != "en"
             ), address
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address
+            assert page.locator(".scroll:not(:has(.grid))").evaluate_all(CUT_OFF) == [], address
             assert page.locator("input, select").evaluate_all(UNLABELLED) == [], address
 
 

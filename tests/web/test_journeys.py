@@ -140,7 +140,9 @@ def test_a_forecast(page, site):
     expect(page.locator("#forecast-answer tbody th")).to_have_text(["2020", "2021", "2022"])
     assert drawn_figures(page) == ["forecast"]
     steps = site.post(f"/v1/models/{last_of(page)}/forecast", json={"horizon": 3})["predictions"]
-    expect(page.locator("#forecast-answer tbody td").first).to_have_text(number(steps[0]["y"], 5))
+    assert float(page.locator("#forecast-answer tbody td").first.inner_text()) == pytest.approx(
+        steps[0]["y"], 1e-4
+    )
     _, data = download(page, page.get_by_role("button", name="Download as CSV"))
     assert [row["year"] for row in rows_of(data)] == ["2020", "2021", "2022"]
 
@@ -163,6 +165,9 @@ def test_optimising_exporting_importing_and_rolling_back(page, site, job):
     press(page, "Import")
     page.get_by_label("Deployment name").fill("switched")
     press(page, "Deploy")
+    expect(page.locator("#deploy-name")).to_contain_text("programs that call it may fail")
+    assert site.get("/v1/deployments/switched")["version"] == 1
+    press(page, "Switch all the same")
     page.wait_for_url("**/deployments/switched")
     page.get_by_label("a", exact=True).fill("0.9")
     press(page, "Predict")
@@ -178,7 +183,7 @@ def test_signing_in_to_an_empty_server_and_out(browser, tmp_path):
         page.get_by_label("Token").fill("a-mistyped-token")
         press(page, "Sign in")
         expect(page.get_by_label("Token")).to_have_accessible_description(
-            re.compile("not this server's token")
+            re.compile("neither this server's token")
         )
         assert page.context.cookies() == []
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 
@@ -23,22 +24,23 @@ def main() -> None:
         signal.signal(number, lambda *_: stopping.set())
 
     # These take a second to load, in which a signal must already be heard.
+    from gabp.dispatch.processes import lower_priority
     from gabp.learning.warming import warm_up
     from gabp.logs import configure_logs
     from gabp.settings import load_settings
     from gabp.store.database import Database
     from gabp_worker.presence import Presence
-    from gabp_worker.priority import lower_priority
     from gabp_worker.runner import Runner
 
+    name = sys.stdin.readline().strip()
     threading.Thread(target=_watch_parent, args=(stopping,), name="parent", daemon=True).start()
     lower_priority()
     settings = load_settings()
     configure_logs(settings)
     database = Database(settings)
-    presence = Presence(database, settings.lease_seconds)
+    presence = Presence(database, settings.lease_seconds, name)
     presence.begin()
-    runner = Runner(settings, database, stopping.is_set)
+    runner = Runner(settings, database, stopping.is_set, name)
     warm_up(stopping.is_set)
     while not stopping.is_set():
         time.sleep(POLL_SECONDS)

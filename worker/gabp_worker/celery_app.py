@@ -13,12 +13,12 @@ from typing import Any
 from celery import signals
 
 from gabp.dispatch.broker import TASK, celery_application
+from gabp.dispatch.processes import lower_priority
 from gabp.logs import configure_logs
 from gabp.settings import load_settings
 from gabp.store.database import Database
 from gabp.store.workers import worker_name
 from gabp_worker.presence import Presence
-from gabp_worker.priority import lower_priority
 from gabp_worker.runner import Runner
 
 settings = load_settings()

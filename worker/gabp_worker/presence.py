@@ -10,8 +10,8 @@ from gabp.store.workers import announce, withdraw, worker_name
 
 
 class Presence:
-    def __init__(self, database: Database, seconds: float) -> None:
-        self._database, self._seconds = database, seconds
+    def __init__(self, database: Database, seconds: float, name: str | None = None) -> None:
+        self._database, self._seconds, self._name = database, seconds, name
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._run, name="presence", daemon=True)
 
@@ -24,7 +24,7 @@ class Presence:
             self._thread.join(1)
 
     def _run(self) -> None:
-        name = worker_name(os.getpid())
+        name = self._name or worker_name(os.getpid())
         while not self._ended.is_set():
             with suppress(UnavailableError), self._database.write() as connection:
                 announce(connection, name, self._seconds)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from types import TracebackType
 from typing import Self
@@ -10,10 +11,12 @@ from typing import Self
 from sqlalchemy import Connection
 
 from gabp.learning.progress.monitor import Checkpoint, Epoch, Generation, Monitor, Progress
+from gabp.logs import log
 from gabp.store import leases
 from gabp.store.database import Database
-from gabp.store.errors import UnavailableError
-from gabp.store.leases import Lease
+from gabp.store.errors import DISK_FULL, DiskFullError, UnavailableError
+from gabp.store.leases import Lease, LeaseLostError
+from gabp.store.records import Record
 from gabp.store.traces import append_trace
 
 PERIOD_SECONDS = 0.25
@@ -36,11 +39,12 @@ class Recorder(Monitor):
         lease: Lease,
         stopping: Callable[[], bool],
         checkpoint_seconds: float,
-        earlier_seconds: float,
+        job: Record,
     ) -> None:
         self._database, self._lease, self._stopping = database, lease, stopping
         self._checkpoint_seconds = checkpoint_seconds
-        self._started = time.monotonic() - earlier_seconds
+        self._started = time.monotonic() - job["seconds"]
+        self._notes, self._was_full = job["notes"], False
         self._generations: list[Generation] = []
         self._epochs: list[Epoch] = []
         self._step: Step | None = None
@@ -92,6 +96,14 @@ class Recorder(Monitor):
                 then(connection)
         del self._generations[: len(generations)], self._epochs[: len(epochs)]
 
+    def wait_for_room(self) -> None:
+        """Keeps the lease, and says what is wrong, if that much still fits on the disk."""
+        if not self._was_full:
+            log.error(DISK_FULL, extra={"job_id": self._lease.job_id})
+        self._was_full = True
+        with suppress(UnavailableError), self._database.write() as connection:
+            leases.renew(connection, self._lease, notes=[*dict.fromkeys([*self._notes, DISK_FULL])])
+
     def _run(self) -> None:
         saved = checkpointed = None
         renew_at = time.monotonic() + self._lease.seconds / 4
@@ -108,6 +120,11 @@ class Recorder(Monitor):
                 else:
                     with self._database.read() as connection:
                         leases.check(connection, self._lease)
+            except DiskFullError:  # The job goes on from its earlier checkpoint if it must.
+                checkpoint_at = started + 15 * self._checkpoint_seconds + 1
+                with suppress(LeaseLostError):
+                    self.wait_for_room()
+                continue
             except UnavailableError:
                 continue
             except Exception as error:  # Raised in the job's thread, which reports it.

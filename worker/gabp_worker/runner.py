@@ -3,19 +3,22 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection
 
 from gabp.core.parallel import available_cores
-from gabp.errors import GabpError
+from gabp.errors import GabpError, InvalidInputError
+from gabp.health.evaluation import challenge
 from gabp.learning.comparison.planning import at_the_cost_of
-from gabp.learning.evaluation.report import Report
+from gabp.learning.evaluation.report import Report, error_of
 from gabp.learning.fit import Outcome, fit
 from gabp.learning.progress import checkpoints
 from gabp.logs import log
 from gabp.messages.message import Message
-from gabp.model.file import model_to_bytes
+from gabp.model.file import model_from_bytes, model_to_bytes
 from gabp.settings import ServiceSettings
 from gabp.spec.base import parse
 from gabp.spec.job import JobSpec
@@ -23,7 +26,7 @@ from gabp.store import leases, records
 from gabp.store.blobs import read_blob, write_blob
 from gabp.store.database import Database
 from gabp.store.datasets import load_table
-from gabp.store.errors import UnavailableError
+from gabp.store.errors import DiskFullError, NotFoundError, UnavailableError
 from gabp.store.jobs import count_queued
 from gabp.store.leases import Lease, LeaseLostError
 from gabp.store.models import add_model
@@ -32,6 +35,7 @@ from gabp.store.schema import jobs
 from gabp.store.traces import cut_trace
 from gabp.store.workers import count_running_here, worker_name
 from gabp.tables.storage import table_to_bytes
+from gabp.tables.table import Table
 from gabp_worker.recorder import Recorder, StoppedError
 
 RETRY_SECONDS = 0.5
@@ -39,15 +43,21 @@ STARTED_AFRESH = Message("An earlier release of gabp began this job, so it start
 
 
 class Runner:
-    def __init__(self, settings: ServiceSettings, database: Database, stopping: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        settings: ServiceSettings,
+        database: Database,
+        stopping: Callable[[], bool],
+        name: str | None = None,
+    ) -> None:
         self._settings, self._database, self._stopping = settings, database, stopping
+        self._name = name or worker_name(os.getpid())
 
     def run_queued_jobs(self) -> None:
         """Returns when no job is queued, the database is away or the worker is to stop."""
-        name = worker_name(os.getpid())
         try:
             while not self._stopping():
-                claimed = leases.claim(self._database, name, self._settings.lease_seconds)
+                claimed = leases.claim(self._database, self._name, self._settings.lease_seconds)
                 if claimed is None:
                     return
                 self._run(*claimed)
@@ -58,25 +68,23 @@ class Runner:
     def _run(self, lease: Lease, job: Record) -> None:
         about = {"job_id": lease.job_id}
         log.info("Job started", extra={**about, "attempt": lease.token})
-        recorder = Recorder(
-            self._database, lease, self._stopping, self._settings.checkpoint_seconds, job["seconds"]
-        )
+        recorder = Recorder(self._database, lease, self._stopping, self._settings.checkpoint_seconds, job)
         try:
             try:
                 with recorder:
                     succeed = _success(lease, job, self._fit(lease, job, recorder))
-                self._persist(partial(recorder.save, complete=True, then=succeed))
+                self._persist(recorder, complete=True, then=succeed)
                 log.info("Job succeeded", extra=about)
             except (StoppedError, UnavailableError):
                 hand_back = partial(leases.hand_back, lease=lease)
-                self._persist(partial(recorder.save, checkpoint=True, then=hand_back))
+                self._persist(recorder, checkpoint=True, then=hand_back)
                 log.info("Job handed back", extra=about)
             except LeaseLostError:
                 raise
             except Exception as error:
                 reason = _reason(error)
                 fail = partial(leases.finish, lease=lease, status="failed", error=reason)
-                self._persist(partial(recorder.save, then=fail))
+                self._persist(recorder, then=fail)
                 log.error(f"Job failed: {reason}", extra=about, exc_info=not isinstance(error, GabpError))
         except LeaseLostError:
             log.info("Job dropped: it was cancelled or is another worker's now", extra=about)
@@ -93,7 +101,7 @@ class Runner:
             spec = at_the_cost_of(spec, Report.model_validate(search))
             with self._database.write() as connection:
                 leases.renew(connection, lease, spec=spec)
-        return fit(
+        outcome = fit(
             table,
             spec,
             test_table=test_table,
@@ -102,6 +110,19 @@ class Runner:
             resume=resume,
             threads=threads,
         )
+        return self._challenged(outcome, job["rival_id"], table) if job["rival_id"] else outcome
+
+    def _challenged(self, outcome: Outcome, rival_id: str, table: Table) -> Outcome:
+        """The new model is kept even where it cannot be compared."""
+        try:
+            with self._database.read() as connection:
+                rival = model_from_bytes(read_blob(connection, rival_id, "model"))
+            duel = challenge(outcome.model, outcome.rows, rival, table)
+            found: Record = {"challenge": duel.model_copy(update={"against_id": rival_id})}
+        except (NotFoundError, InvalidInputError) as error:
+            note = Message("It could not be compared with the live model. {reason}", reason=error.message)
+            found = {"notes": [*outcome.report.notes, note]}
+        return replace(outcome, report=outcome.report.model_copy(update=found))
 
     def _resume(self, lease: Lease, job: Record) -> tuple[bytes | None, list[str]]:
         """The checkpoint, if there is one that this release can go on from; and the job's notes."""
@@ -127,12 +148,16 @@ class Runner:
         expected = min(running + count_queued(connection), self._settings.job_slots)
         return max(1, available_cores() // max(running, expected, 1))
 
-    def _persist(self, write: Callable[[], None]) -> None:
-        """A result is not given up because the database is away, unless the worker has to stop."""
+    def _persist(self, recorder: Recorder, **ending: Any) -> None:
+        """A result is not given up because the database is away or full, unless the worker has to stop."""
         while True:
             try:
-                return write()
-            except UnavailableError:
+                return recorder.save(**ending)
+            except UnavailableError as error:
+                if isinstance(error, DiskFullError):
+                    recorder.wait_for_room()
+                    if ending.pop("checkpoint", False):
+                        continue
                 if self._stopping():
                     raise
                 time.sleep(RETRY_SECONDS)
@@ -143,13 +168,16 @@ def _success(lease: Lease, job: Record, outcome: Outcome) -> Callable[[Connectio
     file, rows = model_to_bytes(outcome.model), table_to_bytes(outcome.rows)
     report = outcome.report
     origin = {"job_id": job["id"], "dataset_id": job["dataset_id"], "comparison_id": job["comparison_id"]}
+    test = report.metrics.test
+    found = {"metrics": report.metrics, "test_error": test and error_of(test, balanced=False)}
 
     def write(connection: Connection) -> None:
-        metrics = report.metrics
-        model_id = add_model(connection, outcome.model, file, metrics=metrics, **origin)
-        leases.finish(
-            connection, lease, status="succeeded", model_id=model_id, metrics=metrics, report=report
+        latest = records.get(connection, jobs, lease.job_id, "name", "spec")
+        spec = JobSpec.model_validate(latest["spec"])
+        model_id = add_model(
+            connection, outcome.model, file, name=latest["name"], spec=spec, **found, **origin
         )
+        leases.finish(connection, lease, status="succeeded", model_id=model_id, report=report, **found)
         write_blob(connection, lease.job_id, "rows", rows)
 
     return write

@@ -1,8 +1,8 @@
 """Who may ask, and how large a request may be. Checked before any route sees the request."""
 
-import hmac
 import re
 from collections.abc import MutableMapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -12,14 +12,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gabp.api.context import service_of
-from gabp.api.problems import problem
+from gabp.api.context import say_for
+from gabp.api.problems import answer_error, problem
+from gabp.api.rules import SIGN_IN_PATH, Rule, listed_rule
 from gabp.messages.message import Message
-from gabp.settings import ServiceSettings, is_loopback
+from gabp.services.callers import ANYONE, KEY_PREFIX, Caller
+from gabp.services.service import Service
+from gabp.settings import is_loopback
+from gabp.store.errors import UnavailableError
 
-COOKIE = "gabp_token"
-COOKIE_SECONDS = 30 * 24 * 3600
-SIGN_IN_PATH = "/sign-in"
+COOKIE = "gabp_session"
 # Room for a form's boundaries and options beside its file.
 FORM_BYTES = 64 * 1024
 UPLOAD_TOO_LARGE = Message("The upload is past the limit (max_bytes) of {limit:,} bytes.")
@@ -27,33 +29,10 @@ BODY_TOO_LARGE = Message(
     "The body is past the limit (max_json_bytes) of {limit:,} bytes. Upload a file instead."
 )
 
-_PUBLIC = re.compile(
-    rf"/(healthz|readyz|docs|openapi\.json|v2/health/\w+|static(-offline-docs)?/.*)|{SIGN_IN_PATH}"
-)
-_PREDICTING = re.compile(r"POST /v1/(models|deployments)/[^/]+/(predict|forecast)|(GET|POST) /v2(/.*)?")
-_NOT_A_PAGE = re.compile(r"/(v1|v2|metrics)(/.*)?")
+_REFERRER = re.compile(r"^\w+://[^/]*|\?.*")  # all but its path
 _HOST = re.compile(r"(?:\[(.*)\]|([^:]*))(?::\d*)?")
 
 Headers = dict[bytes, bytes]
-
-
-def sign_in(request: Request, response: Response, token: str) -> bool:
-    """Gives the browser the cookie if `token` is right."""
-    secret = service_of(request).settings.token
-    if secret is None or not _same(token.strip().encode(errors="replace"), secret.get_secret_value()):
-        return False
-    secure = request.url.scheme == "https"
-    value = quote(secret.get_secret_value(), safe="")
-    response.set_cookie(COOKIE, value, COOKIE_SECONDS, httponly=True, samesite="strict", secure=secure)
-    return True
-
-
-def sign_out(response: Response) -> None:
-    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
-
-
-def _same(given: bytes, secret: str) -> bool:
-    return hmac.compare_digest(given, secret.encode())
 
 
 def _is_cross_origin(headers: Headers) -> bool:
@@ -64,26 +43,31 @@ def _is_cross_origin(headers: Headers) -> bool:
     return origin is not None and origin.partition(b"://")[2].lower() != headers.get(b"host", b"").lower()
 
 
-def _given_token(headers: Headers) -> bytes:
-    scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-    if scheme.lower() == b"bearer":
-        return token.strip()
-    return unquote(cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE, "")).encode()
+@lru_cache(100)
+def _host(header: bytes) -> tuple[str, bool]:
+    """Its name, and whether that is this machine's."""
+    match = _HOST.fullmatch(header.decode("latin-1").lower())
+    host = (match[1] or match[2] or "") if match else ""
+    return host, is_loopback(host)
 
 
 class Access:
-    def __init__(self, app: ASGIApp, settings: ServiceSettings) -> None:
-        self._app, self._settings = app, settings
+    """Leaves the request's `rule` and `caller` in its scope."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._settings, self._callers = app, service.settings, service.callers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers: Headers = dict(scope["headers"])
-        if refusal := self._refusal(scope, headers):
+        if refusal := await self._refusal(scope, headers):
             return await refusal(scope, receive, send)
         limit, too_large = self._body_limit(headers)
         if int(headers.get(b"content-length", 0)) > limit:
             return await problem(scope["path"], 413, too_large)(scope, receive, send)
+        if b"content-length" in headers and b"transfer-encoding" not in headers:
+            return await self._app(scope, receive, send)
         received = 0
 
         async def receive_within_limit() -> MutableMapping[str, Any]:
@@ -102,35 +86,52 @@ class Access:
             return settings.max_bytes + FORM_BYTES, Message(UPLOAD_TOO_LARGE, limit=settings.max_bytes)
         return settings.max_json_bytes, Message(BODY_TOO_LARGE, limit=settings.max_json_bytes)
 
-    def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
-        path, method, settings = scope["path"], scope["method"], self._settings
+    async def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
+        path, method = scope["path"], scope["method"]
         if method not in ("GET", "HEAD", "OPTIONS") and _is_cross_origin(headers):
             return problem(path, 403, Message("A page from another origin may not write to this server."))
-        if settings.token is None:
-            if self._is_own_host(headers.get(b"host", b"")):
-                return None
-            # Another name that leads here may be a web page's attempt at DNS rebinding.
+        # Another name that leads here may be a web page's attempt at DNS rebinding.
+        if self._settings.token is None and not self._is_own_host(headers.get(b"host", b"")):
             return problem(
                 path, 400, Message("Unknown Host. Use localhost, or add the name to GABP_ALLOWED_HOSTS.")
             )
-        given = _given_token(headers)
-        if _same(given, settings.token.get_secret_value()) or _PUBLIC.fullmatch(path):
+        scope["rule"] = rule = listed_rule(method, path) or Rule("admin")
+        if rule.role is None:
+            scope["caller"] = None
             return None
-        if settings.predict_token and _same(given, settings.predict_token.get_secret_value()):
-            allowed = _PREDICTING.fullmatch(f"{method} {path}")
-            return (
-                None if allowed else problem(path, 403, Message("This token can only predict and forecast."))
+        try:
+            scope["caller"] = caller = await self._caller(headers)
+        except UnavailableError as error:
+            return await answer_error(Request(scope), error)
+        if caller and caller.may(rule.role):
+            return None
+        if caller:
+            detail = Message(
+                "This needs the role {needed!r}, and the key has {role!r}.",
+                needed=rule.role,
+                role=caller.role,
             )
-        if (
-            method == "GET"
-            and b"text/html" in headers.get(b"accept", b"")
-            and not _NOT_A_PAGE.fullmatch(path)
-        ):
-            return RedirectResponse(f"{SIGN_IN_PATH}?next={quote(path)}", 303)
-        detail = Message("Send this server's token in the header 'Authorization: Bearer TOKEN'.")
+            return problem(path, 403, say_for(Request(scope))(detail))
+        if b"text/html" in headers.get(b"accept", b""):
+            back = (
+                path
+                if method == "GET" and not path.startswith("/v1")
+                else _REFERRER.sub("", headers.get(b"referer", b"/").decode("latin-1"))
+            )
+            return RedirectResponse(f"{SIGN_IN_PATH}?next={quote(unquote(back))}", 303)
+        detail = Message("Send this server's token, or a key, in the header 'Authorization: Bearer TOKEN'.")
         return problem(path, 401, detail, headers={"WWW-Authenticate": "Bearer"})
 
+    async def _caller(self, headers: Headers) -> Caller | None:
+        scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        if self._settings.token is None and not token.startswith(KEY_PREFIX):
+            return ANYONE
+        if token:
+            return await self._callers.by_token(token)
+        cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE)
+        return await self._callers.by_session(cookie) if cookie else None
+
     def _is_own_host(self, header: bytes) -> bool:
-        match = _HOST.fullmatch(header.decode("latin-1").lower())
-        host = (match[1] or match[2] or "") if match else ""
-        return host == self._settings.host or host in self._settings.allowed_hosts or is_loopback(host)
+        host, is_local = _host(header)
+        return is_local or host == self._settings.host or host in self._settings.allowed_hosts

@@ -21,7 +21,7 @@ from gabp.tables.options import ReadOptions
 # In a request that holds settings and no rows. Validation would keep an error for each wrong value.
 MAX_SETTINGS_VALUES = 50_000
 # A body up to this size is parsed on the event loop, which is quicker than handing it to a thread.
-SMALL_BYTES = 4096
+SMALL_BYTES = 64 * 1024
 
 _OBJECT_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 

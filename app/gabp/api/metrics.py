@@ -1,7 +1,8 @@
-"""Prometheus metrics: this process's requests, and the queue as the database has it."""
+"""Prometheus metrics: this process's requests, and the queue and deployments as the database has them."""
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import get_args
 
@@ -10,12 +11,25 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gabp.errors import GabpError
+from gabp.services.deployments import list_deployments
 from gabp.services.health import readiness
+from gabp.services.schemas.deployments import Status as Health
 from gabp.services.service import Service
+from gabp.services.watching import deployment_health
+from gabp.store.records import Paging
 from gabp.store.schema import Status
 
 BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
+MOST_DEPLOYMENTS = 200
+OF_DEPLOYMENTS = {
+    "asked_rows": "Rows that its model has predicted.",
+    "actuals": "Labelled rows that it holds.",
+    "drifted_inputs": "Inputs that differ from training.",
+    **dict.fromkeys(("rmse", "coverage", "accuracy"), "On the latest actuals."),
+    **dict.fromkeys(("promised_rmse", "promised_coverage", "promised_accuracy"), "On the model's test rows."),
+}
+METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"))
 
 
 class _QueueCollector(Collector):
@@ -36,6 +50,34 @@ class _QueueCollector(Collector):
         yield GaugeMetricFamily("gabp_workers", "Workers that are alive.", state.workers)
         age = state.oldest_queued_seconds or 0
         yield GaugeMetricFamily("gabp_oldest_queued_seconds", "Age of the oldest queued job.", age)
+        yield GaugeMetricFamily(
+            "gabp_disk_full", "Whether the database's disk is full.", state.disk == "full"
+        )
+        with suppress(GabpError):
+            yield from self._deployments()
+
+    def _deployments(self) -> Iterator[Metric]:
+        statuses = GaugeMetricFamily(
+            "gabp_deployment_status", "1 for its health.", labels=["deployment", "status"]
+        )
+        gauges = {
+            name: GaugeMetricFamily(f"gabp_deployment_{name}", meaning, labels=["deployment"])
+            for name, meaning in OF_DEPLOYMENTS.items()
+        }
+        for deployment in list_deployments(self._service, Paging(MOST_DEPLOYMENTS)).items:
+            health = deployment_health(self._service, deployment.name)
+            for status in get_args(Health):
+                statuses.add_metric([deployment.name, status], status == health.status)
+            values = {
+                "asked_rows": health.asked,
+                "actuals": health.actuals,
+                "drifted_inputs": sum(one.drifted for one in health.inputs),
+                **dict(health.metrics or {}),
+                **{f"promised_{name}": value for name, value in health.promised or ()},
+            }
+            for name in gauges.keys() & {name for name in values if values[name] is not None}:
+                gauges[name].add_metric([deployment.name], values[name])
+        yield from (statuses, *gauges.values())
 
 
 def new_registry(service: Service) -> CollectorRegistry:
@@ -67,7 +109,7 @@ class RequestMetrics:
 
         def observe(status: int) -> None:
             method = scope["method"] if scope["method"] in METHODS else "other"
-            route = getattr(scope.get("route"), "path", "other")
+            route = scope.get("route_path") or getattr(scope.get("route"), "path", "other")
             self._series(method, route, status).observe(time.perf_counter() - started)
 
         async def send_and_observe(message: Message) -> None:

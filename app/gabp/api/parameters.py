@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Header, Query
 from gabp.api.bodies import JsonRoute
 from gabp.api.problems import DOCUMENTED
 from gabp.messages.language import Language
-from gabp.store.records import Paging
+from gabp.store.records import Paging, Sort
 
 MAX_INDEX = 2**30
 
@@ -26,8 +26,14 @@ Standalone = Annotated[bool, Query(description="Leave out what belongs to a comp
 async def _paging(
     limit: Annotated[int, Query(ge=1, le=1000)] = Paging.limit,
     after: Annotated[int | None, Query(ge=0, le=2**53, description="The `next` of the page before.")] = None,
+    search: Annotated[
+        str, Query(max_length=200, description="Words of its name, its id or its dataset's name.")
+    ] = "",
+    sort: Annotated[
+        Sort, Query(description="By error: the lowest RMSE or error rate on test rows first.")
+    ] = "newest",
 ) -> Paging:
-    return Paging(limit, after)
+    return Paging(limit, after, search, sort)
 
 
 CurrentPaging = Annotated[Paging, Depends(_paging)]

@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem document."""
 
+import errno
 import json
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -11,21 +12,29 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from gabp.api.context import say_for
 from gabp.errors import GabpError, InvalidInputError, TooLargeError
 from gabp.logs import log
 from gabp.messages.message import Message
 from gabp.spec.base import explain, reason_of
-from gabp.store.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
+from gabp.store.errors import (
+    DISK_FULL,
+    ConflictError,
+    DiskFullError,
+    NotFoundError,
+    QueueFullError,
+    UnavailableError,
+)
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {429: "10", 503: "2"}
-EXPECTED = (GabpError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError)
+EXPECTED = (GabpError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError, OSError)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _STATUSES = {
     TooLargeError: 413,
     NotFoundError: 404,
     ConflictError: 409,
     QueueFullError: 429,
-    UnavailableError: 503,
 }
 
 
@@ -44,10 +53,6 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
     for status, meaning in (("4XX", "The request is refused"), (503, "The database is unavailable"))
 }
-
-
-def status_of(error: GabpError) -> int:
-    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
 
 
 def problem(
@@ -74,22 +79,36 @@ def _invalid_request(error: RequestValidationError) -> InvalidInputError:
     )
 
 
-async def answer_error(request: Request, error: Exception) -> Response:
-    path = request.scope["path"]
-    if isinstance(error, RequestValidationError):
-        error = _invalid_request(error)
+def described(error: Exception) -> tuple[int, str]:
+    """The status, and what the user is told."""
+    if isinstance(error, DiskFullError) or (isinstance(error, OSError) and error.errno in NO_ROOM):
+        log.error(DISK_FULL)
+        return 507, DISK_FULL
     if isinstance(error, UnavailableError):
         log.warning(str(error))  # The driver's words name hosts and users, so they stay in the log.
-        return problem(path, 503, Message("The database is unavailable. Try again shortly."))
+        return 503, Message("The database is unavailable. Try again shortly.")
     if isinstance(error, GabpError):
-        return problem(path, status_of(error), str(error), error.field)
+        return next(
+            (status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422
+        ), error.message
     if isinstance(error, HTTPException):
-        return problem(path, error.status_code, error.detail, headers=error.headers)
+        return error.status_code, error.detail
     if isinstance(error, ClientDisconnect):
-        return problem(path, 400, Message("The request was cut off."))
+        return 400, Message("The request was cut off.")
     if isinstance(error, MemoryError):
-        return problem(path, 413, Message("The server has too little memory for this request."))
-    return problem(path, 500, Message("A fault in gabp. The server's log has the details."))
+        return 413, Message("The server has too little memory for this request.")
+    if isinstance(error, OSError):  # Any other goes on to the server, which logs it.
+        log.error("A request met a fault", exc_info=error)
+    return 500, Message("A fault in gabp. The server's log has the details.")
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = _invalid_request(error)
+    status, detail = described(error)
+    field = error.field if isinstance(error, GabpError) else None
+    headers = error.headers if isinstance(error, HTTPException) else None
+    return problem(request.scope["path"], status, say_for(request)(detail), field, headers)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:

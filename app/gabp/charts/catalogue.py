@@ -18,8 +18,10 @@ from gabp.charts.importance import importance_figure
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.charts.side_by_side import sample_figures
 from gabp.charts.traces import trace_figures
-from gabp.learning.evaluation.report import ClassMetrics
+from gabp.health.evaluation import Evaluation
+from gabp.learning.evaluation.report import ClassMetrics, Metrics
 from gabp.messages.language import Language, Words, words
+from gabp.tables.table import Table
 
 Style = Literal["screen", "journal"]
 SHOWN_FOR_ALL = (
@@ -44,6 +46,21 @@ def numbered(figures: Sequence[Figure]) -> list[Figure]:
     return named
 
 
+def _accuracy_figures(
+    rows: Table, judged: Metrics, targets: Sequence[str], shown: str, time_title: str, say: Words
+) -> list[Figure]:
+    if isinstance(judged, ClassMetrics):
+        return [
+            confusion_figure(judged.confusion_matrix, targets[0], shown, say),
+            *class_figures(rows, shown, judged, say),
+        ]
+    return [one for target in targets for one in Accuracy(rows, target, shown, time_title, say).figures()]
+
+
+def evaluation_figures(found: Evaluation, say: Words) -> list[Figure]:
+    return numbered(_accuracy_figures(found.rows, found.metrics, found.model.targets, "test", "", say))
+
+
 def _job_figures(job: JobResults, say: Words) -> list[Figure]:
     spec, metrics, figures = job.spec, job.report.metrics, []
     shown, judged = ("test", metrics.test) if metrics.test else ("train", metrics.train)
@@ -51,12 +68,7 @@ def _job_figures(job: JobResults, say: Words) -> list[Figure]:
         figures += forecast_figures(
             job.model, cache(job.model.forecast), [end.name for end in series.ends], job.rows, say
         )
-    if isinstance(judged, ClassMetrics):
-        figures.append(confusion_figure(judged.confusion_matrix, spec.target[0], shown, say))
-        figures += class_figures(job.rows, shown, judged, say)
-    else:
-        for target in spec.target:
-            figures += Accuracy(job.rows, target, shown, spec.time_column or say("Step"), say).figures()
+    figures += _accuracy_figures(job.rows, judged, spec.target, shown, spec.time_column or say("Step"), say)
     if len(job.report.importance) > 1:
         figures.append(importance_figure(job.report, say))
     figures += hidden_size_figures(job.report.hidden_sizes, say) + trace_figures(

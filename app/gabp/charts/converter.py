@@ -6,12 +6,24 @@ Reads {"charts": [...], "formats": [...]} and writes a zip of `POSITION.FORMAT` 
 
 import io
 import json
+import re
 import sys
 import zipfile
+from functools import cache
 
 import vl_convert
 
 DOTS_PER_INCH = 300
+NO_FONT = 3  # the exit code
+CHINESE = re.compile("[\u4e00-\u9fff]")
+
+
+@cache
+def _has_chinese_font() -> bool:
+    """Without one, two characters are drawn alike."""
+    text = '<text y="16" font-family="sans-serif">{}</text>'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20">{text}</svg>'
+    return vl_convert.svg_to_png(svg.format("测")) != vl_convert.svg_to_png(svg.format("误"))
 
 
 def _convert(charts: list[dict[str, object]], formats: list[str]) -> bytes:
@@ -19,6 +31,8 @@ def _convert(charts: list[dict[str, object]], formats: list[str]) -> bytes:
     with zipfile.ZipFile(file, "w") as archive:
         for position, chart in enumerate(charts):
             svg = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[])
+            if {"pdf", "png"} & {*formats} and CHINESE.search(svg) and not _has_chinese_font():
+                sys.exit(NO_FONT)
             if "svg" in formats:
                 archive.writestr(f"{position}.svg", svg)
             if "pdf" in formats:

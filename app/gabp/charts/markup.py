@@ -51,12 +51,15 @@ def environment(say: Words, *packages: str) -> Environment:
         "terms": terms,
         "version": __version__,
         "findings": findings,
+        "ends": numbers.span,
         "sentences": sentences,
         "arm_name": arm_name,
     }
     templates.filters |= {
         "number": numbers.number,
         "exact": numbers.exact,
+        "within": numbers.within,
+        "setting": numbers.setting,
         "percent": numbers.percent,
         "metric": numbers.metric,
         "count": "{:,}".format,

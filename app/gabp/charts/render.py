@@ -10,6 +10,8 @@ from typing import Literal
 import orjson
 
 from gabp.charts.drawing import Figure
+from gabp.errors import GabpError
+from gabp.learning.evaluation.results import with_row_numbers
 from gabp.tables.write import write_table
 
 Format = Literal["svg", "pdf", "png", "csv", "json"]
@@ -20,12 +22,18 @@ MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv",
     "json": "application/json",
 }
+NO_FONT = 3  # as in `converter`, which only its own process imports
 FOR_A_PAPER: tuple[Format, ...] = ("svg", "pdf", "png", "csv")
 
 
 def _run_converter(*arguments: str, given: bytes = b"") -> bytes:
     command = [sys.executable, "-P", "-m", "gabp.charts.converter", *arguments]
     done = subprocess.run(command, input=given, capture_output=True, check=False)
+    if done.returncode == NO_FONT:
+        raise GabpError(
+            "This machine has no Chinese font, so the labels cannot be drawn. Install one, such as Debian's "
+            "fonts-noto-cjk, or ask for SVG."
+        )
     # Vega logs its errors and goes on to draw an empty chart.
     if done.returncode or b"ERROR" in done.stderr:
         raise RuntimeError(f"vl-convert failed: {done.stderr.decode(errors='replace')[-2000:]}")
@@ -48,7 +56,7 @@ def render(figures: Sequence[Figure], formats: Sequence[Format]) -> dict[str, by
 
     def content(position: int, format: Format) -> bytes:
         if format == "csv":
-            return write_table(drawings[position].numbers, "csv")
+            return write_table(with_row_numbers(drawings[position].numbers), "csv")
         return (
             orjson.dumps(drawings[position].vega_lite)
             if format == "json"

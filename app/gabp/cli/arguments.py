@@ -157,7 +157,7 @@ def _training(parser: ArgumentParser, *, job: bool, comparison: bool) -> None:
         default="screen",
         help="journal: narrow, serif, black and white",
     )
-    add("--language", choices=("en", "zh"), default="en", help="of the results, report and figures")
+    _language(parser)
     add("--progress", **_SWITCH, help="show the progress bar outside a terminal too")
     add("--no-progress", dest="progress", **_OFF, help="hide it")
 
@@ -167,6 +167,15 @@ def _model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--server", metavar="URL", help="the server that has it; a token is taken from GABP_TOKEN"
     )
+
+
+def _server(parser: ArgumentParser) -> None:
+    help = "default: http://127.0.0.1:8000; a token is taken from GABP_TOKEN"
+    parser.add_argument("--server", default="http://127.0.0.1:8000", metavar="URL", help=help)
+
+
+def _language(parser: ArgumentParser) -> None:
+    parser.add_argument("--language", choices=("en", "zh"), default="en", help="of the results and figures")
 
 
 def _aims(parser: ArgumentParser, out: str) -> None:
@@ -280,6 +289,41 @@ def build_parser() -> ArgumentParser:
     one.add_argument("--inputs", **_SEVERAL, metavar="COLUMN", help="the settings (default: all others)")
     one.add_argument("--count", type=int, metavar="N", help="how many (default: 4)")
     _reading(one)
+
+    labelled = "a table with the inputs and the true values; - for stdin"
+    one = command("watching.evaluate", "evaluate", "MODEL FILE ", "Score a model on new labelled rows.")
+    _model(one)
+    one.add_argument("file", type=Path, metavar="FILE", help=labelled)
+    one.add_argument("--against", metavar="MODEL", help="another model, for a paired test on the same rows")
+    one.add_argument(
+        "--rows", type=Path, metavar="FILE", help="each row's actual and predicted value: .csv or .xlsx"
+    )
+    one.add_argument("--figures", type=Path, metavar="FOLDER", help="each figure, and its numbers")
+    _language(one)
+    _reading(one)
+
+    for name, usage, summary in (
+        ("actuals", "DEPLOYMENT FILE ", "Give a deployment labelled rows."),
+        ("health", "DEPLOYMENT ", "Show whether a deployment has drifted or gone stale."),
+        ("retrain", "DEPLOYMENT ", "Train a challenger on a deployment's rows and its actuals."),
+    ):
+        one = command(f"watching.{name}", name, usage, summary)
+        one.add_argument("deployment", metavar="DEPLOYMENT", help="its name")
+        _server(one)
+        _language(one)
+        if name == "actuals":
+            one.add_argument("file", type=Path, metavar="FILE", help=labelled)
+            _reading(one)
+
+    one = command("watching.keys", "keys", "[list | create NAME | revoke ID] ", "Manage a server's keys.")
+    one.add_argument(
+        "action", nargs="?", choices=("list", "create", "revoke"), default="list", help="default: list"
+    )
+    one.add_argument("name", nargs="?", metavar="NAME", help="the new key's name, or the id to revoke")
+    one.add_argument(
+        "--role", choices=("predict", "read", "write", "admin"), default="predict", help="default: predict"
+    )
+    _server(one)
 
     one = command("using.export", "export", "MODEL --out FILE ", "Write a model for another program.")
     _model(one)

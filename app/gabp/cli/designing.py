@@ -12,7 +12,7 @@ from gabp.design import optimize as optimizing
 from gabp.design import suggest as suggesting
 from gabp.design.answers import Setting, settings_table
 from gabp.messages.language import words
-from gabp.messages.numbers import number, percent
+from gabp.messages.numbers import percent, setting
 from gabp.spec.base import parse
 from gabp.spec.optimize import OptimizeRequest, SuggestRequest
 from gabp.tables.write import write_table
@@ -26,8 +26,7 @@ def _aims(options: Namespace) -> dict[str, Any]:
 def _show_settings(settings: Sequence[Setting]) -> None:
     header = [*settings[0].inputs, *(cell for name in settings[0].prediction for cell in (name, "Interval"))]
     lines = (
-        [*(number(value, 6) for value in one.inputs.values()), *value_cells(one.prediction, one.interval)]
-        for one in settings
+        [*map(setting, one.inputs.values()), *value_cells(one.prediction, one.interval)] for one in settings
     )
     show_table(header, lines, left=())
 
@@ -43,16 +42,13 @@ def optimize(options: Namespace) -> None:
     if options.out:
         outputs.write(options.out, write_table(settings_table(best.front), table_format(options.out)))
     if options.figures:
-        from gabp.charts.catalogue import numbered
         from gabp.charts.front import front_figures
-        from gabp.charts.render import FOR_A_PAPER, render
 
-        for name, content in render(numbered(front_figures(best, words("en"))), FOR_A_PAPER).items():
-            outputs.write(options.figures / name, content)
+        outputs.write_figures(options.figures, front_figures(best, words("en")))
     if options.json:
         return show_json(best)
     show_notes(best.warnings)
-    show_table(["Input", "Best value"], ([name, number(value, 6)] for name, value in best.inputs.items()))
+    show_table(["Input", "Best value"], ([name, setting(value)] for name, value in best.inputs.items()))
     if best.probabilities:
         show_table(["Class", "Probability"], ([name, percent(p)] for name, p in best.probabilities.items()))
     else:

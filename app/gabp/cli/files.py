@@ -1,15 +1,20 @@
 """The files that a command reads and writes. What it reads, it never overwrites."""
 
+import io
+import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from gabp.errors import InvalidInputError
 from gabp.messages.message import Message
+
+if TYPE_CHECKING:
+    from gabp.charts.drawing import Figure
 
 STANDARD_INPUT = Path("-")
 UNREADABLE, UNWRITABLE = Message("Cannot read {path}: {reason}."), Message("Cannot write {path}: {reason}.")
@@ -20,10 +25,19 @@ _INPUTS = (
     "test_target_file",
     "request",
     "model",
+    "against",
     "history",
     "future",
 )
 _OUTPUTS = ("out", "rows", "report", "save_data")
+
+Content = bytes | IO[bytes]
+
+
+def rewound(data: Content) -> IO[bytes]:
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    file.seek(0)
+    return file
 
 
 @contextmanager
@@ -77,9 +91,17 @@ class Outputs:
         if path.exists() and any(one.exists() and one.samefile(path) for one in self._inputs):
             raise InvalidInputError("{path} is an input of this command. Write to another name.", path=path)
 
-    def write(self, path: Path, data: bytes) -> None:
+    def write(self, path: Path, data: Content) -> None:
         with explained(UNWRITABLE, path):
             self._protect_inputs(path)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                shutil.copyfileobj(rewound(data), file)
         self.written.append(path)
+
+    def write_figures(self, folder: Path, figures: Sequence["Figure"]) -> None:
+        from gabp.charts.catalogue import numbered
+        from gabp.charts.render import FOR_A_PAPER, render
+
+        for name, content in render(numbered(figures), FOR_A_PAPER).items():
+            self.write(folder / name, content)

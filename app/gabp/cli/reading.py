@@ -5,12 +5,13 @@ from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from gabp.cli.files import STANDARD_INPUT, UNREADABLE, explained, read_file
 from gabp.errors import InvalidInputError
+from gabp.messages.message import Message
 from gabp.model.content import ModelContent
 from gabp.model.reading import read_inputs
 from gabp.spec.base import parse
@@ -18,6 +19,9 @@ from gabp.tables.names import encodable
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.read import read_table, read_table_pair
 from gabp.tables.table import ColumnType, Table
+
+if TYPE_CHECKING:
+    from gabp.client import File
 
 NamedBytes = tuple[bytes, str]
 
@@ -37,7 +41,12 @@ class Source:
 
     @property
     def headline(self) -> str:
-        return f"{self.name}: {self.table.rows:,} x {len(self.table.columns):,} (rows x columns)"
+        return Message(
+            "{name}: {rows:,} x {columns:,} (rows x columns)",
+            name=self.name,
+            rows=self.table.rows,
+            columns=len(self.table.columns),
+        )
 
 
 def given_fields(options: Namespace, kind: type[BaseModel]) -> dict[str, Any]:
@@ -50,7 +59,7 @@ def read_options(options: Namespace) -> dict[str, Any]:
     return {**given, "types": dict(given["types"])} if "types" in given else given
 
 
-def _limits() -> ReadLimits:
+def limits() -> ReadLimits:
     found = {name: os.environ.get(f"GABP_{name.upper()}") for name in ReadLimits.model_fields}
     return parse(ReadLimits, {name: value for name, value in found.items() if value})
 
@@ -58,7 +67,7 @@ def _limits() -> ReadLimits:
 def named_bytes(path: Path) -> NamedBytes:
     if path != STANDARD_INPUT:
         with explained(UNREADABLE, path):
-            _limits().check_bytes(path.stat().st_size)
+            limits().check_bytes(path.stat().st_size)
     return read_file(path), encodable(path.name)
 
 
@@ -71,14 +80,25 @@ def read_source(
     file, targets = named_bytes(path), named_bytes(targets_path) if targets_path else None
     settings = parse(ReadOptions, dict(options))
     if targets:
-        table = read_table_pair(file, targets, settings, _limits(), expected)
+        table = read_table_pair(file, targets, settings, limits(), expected)
     else:
-        table = read_table(*file, settings, _limits(), expected)
+        table = read_table(*file, settings, limits(), expected)
     return Source(table, file, targets, options)
 
 
-def read_for(model: ModelContent, path: Path, options: Namespace) -> Table:
-    return read_inputs(model, *named_bytes(path), parse(ReadOptions, read_options(options)), _limits())
+def parsed_options(options: Namespace) -> ReadOptions:
+    return parse(ReadOptions, read_options(options))
+
+
+def read_for(model: ModelContent, path: Path, options: Namespace, labelled: bool = False) -> Table:
+    return read_inputs(model, *named_bytes(path), parsed_options(options), limits(), labelled)
+
+
+def upload_of(path: Path) -> "File":
+    from gabp.client import File
+
+    content, name = named_bytes(path)
+    return File(name, content)
 
 
 def _numbers(table: Table) -> list[bytes]:

@@ -9,6 +9,7 @@ from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.cli.reading import Source
 from gabp.learning.comparison import ComparisonResults, compare, plan_comparison
 from gabp.learning.evaluation.report import Report
+from gabp.learning.evaluation.results import with_row_numbers
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
 from gabp.model.file import model_to_bytes
@@ -52,7 +53,7 @@ class _Made:
         return model_to_bytes(model)
 
     def rows(self, format: Literal["csv", "xlsx"]) -> bytes:
-        return write_table(self._job().rows, format)
+        return write_table(with_row_numbers(self._job().rows), format)
 
     def report(self) -> bytes:
         from gabp.charts.manuscript import report_docx

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from gabp.settings import ServiceSettings
 
 # A slow client would otherwise hold up a shutdown without end.
-SHUTDOWN_SECONDS = 3
+SHUTDOWN_SECONDS = 2
+# A thread may be waiting for a frozen database. Workers and helpers end by themselves.
+EXIT_SECONDS = 8.5
 # A request waits this long for the interpreter each time that a thread reading an upload holds it.
 SWITCH_SECONDS = 0.001
 
@@ -42,6 +44,7 @@ def serve(options: argparse.Namespace) -> None:
     import uvicorn
 
     from gabp.api.app import create_app
+    from gabp.api.connections import LOOP, impatient_protocol
     from gabp.logs import log
     from gabp.web import mount
 
@@ -52,6 +55,8 @@ def serve(options: argparse.Namespace) -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,
+        loop=LOOP,
+        http=impatient_protocol(settings.stall_seconds),
         log_config=None,
         access_log=settings.access_log,
         server_header=False,
@@ -68,6 +73,9 @@ def serve(options: argparse.Namespace) -> None:
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.service.closing = True
+            last_resort = threading.Timer(EXIT_SECONDS, os._exit, [0])
+            last_resort.daemon = True
+            last_resort.start()
             await super().shutdown(sockets)
 
     Server(config).run([listener])
@@ -82,8 +90,8 @@ def work(options: argparse.Namespace) -> None:
     settings = _settings(options)
     if settings.workers == 0:
         raise GabpError("A worker needs --workers of at least 1.")
+    migrate(Database(settings, patient=True))
     database = Database(settings)
-    migrate(database)
     if settings.broker_url:
         require_celery()
         database.close()

@@ -6,26 +6,27 @@ from gabp.cli.runs import Finished
 from gabp.cli.terminal import shortened, show, show_notes, show_table
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.evaluation.findings import findings, rise_title
-from gabp.learning.evaluation.report import ClassMetrics, ClassScore, Metrics, NumberMetrics, Report
+from gabp.learning.evaluation.report import ClassMetrics, ClassScore, Duel, Metrics, Report
 from gabp.messages.language import Words
 from gabp.messages.numbers import metric, number, percent
-from gabp.messages.terms import BASELINES, METRICS, PAIR_FINDINGS
+from gabp.messages.terms import BASELINES, METRICS, PAIR_FINDINGS, main_metrics
 from gabp.spec.job import JobSpec
 
 MOST_CLASSES, MOST_INPUTS = 12, 10
-_SHOWN: dict[type, tuple[str, ...]] = {
-    NumberMetrics: ("rows", "rmse", "mae", "mape", "r2"),
-    ClassMetrics: ("rows", "accuracy", "balanced_accuracy", "macro_f1", "log_loss"),
-    ClassScore: ("rows", "recall", "precision", "roc_auc", "average_precision"),
-}
+_OF_A_CLASS = ("rows", "recall", "precision", "roc_auc", "average_precision")
 
 
-def _show_metrics(heading: str, lines: Sequence[tuple[str, Metrics | ClassScore]], say: Words) -> None:
-    names = _SHOWN[type(lines[0][1])]
+def show_metrics(heading: str, lines: Sequence[tuple[str, Metrics | ClassScore]], say: Words) -> None:
+    names = _OF_A_CLASS if isinstance(first := lines[0][1], ClassScore) else main_metrics(first)
     show_table(
         [heading, *(say(METRICS[name]) for name in names)],
         ([label, *(metric(getattr(one, name), name) for name in names)] for label, one in lines),
     )
+
+
+def show_duel(duel: Duel, other: str, say: Words) -> None:
+    show("", say(duel.text))
+    show_metrics(say("Model"), [(say("This model"), duel.metrics), (other, duel.against)], say)
 
 
 def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
@@ -33,7 +34,7 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
     show("", *map(say, (found.headline, *found.sentences)))
     lines = [(say("This model, test rows"), test)] if test else []
     lines += [(say(BASELINES[name]), metrics) for name, metrics in report.baselines.items()]
-    _show_metrics(say("Predictor"), [*lines, (say("This model, training rows"), report.metrics.train)], say)
+    show_metrics(say("Predictor"), [*lines, (say("This model, training rows"), report.metrics.train)], say)
     judged = test or report.metrics.train
     if isinstance(judged, ClassMetrics):
         labels = [shortened(label) for label in judged.confusion_matrix.labels]
@@ -43,10 +44,10 @@ def _show_job(spec: JobSpec, report: Report, say: Words) -> None:
             show_table([corner, *labels], ([label, *map(str, row)] for label, row in counts))
         if judged.classes:
             smallest = sorted(judged.classes, key=lambda one: one.rows)[:MOST_CLASSES]
-            _show_metrics(say("Class"), [(shortened(one.label), one) for one in smallest], say)
+            show_metrics(say("Class"), [(shortened(one.label), one) for one in smallest], say)
     elif judged.targets:
         show(say("Above, the targets are pooled in units of their standard deviations."))
-        _show_metrics(say("Target"), list(judged.targets.items()), say)
+        show_metrics(say("Target"), list(judged.targets.items()), say)
     if report.backtest:
         rivals = [say(BASELINES[name]) for name in report.backtest[0].rivals]
         steps = (

@@ -14,7 +14,7 @@ from gabp.cli.terminal import show, show_json, show_notes, show_table
 from gabp.errors import InvalidInputError, unknown
 from gabp.examples import EXAMPLES, Example
 from gabp.learning.evaluation.report import Report
-from gabp.messages.language import words
+from gabp.messages.language import Words, words
 from gabp.messages.message import Message
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest
@@ -49,7 +49,7 @@ def _run(
     request = build_request(kind, options, source.table.names, start, test is not None)
     sources = [source, test] if test else [source]
     for one in [] if options.json else sources:
-        show(one.headline)
+        show(say(one.headline))
         show_notes(map(say, one.table.notes))
     with ExitStack() as stack:
         if options.server:
@@ -67,7 +67,7 @@ def _run(
                 show_json(_answer(finished, sources, outputs))
             else:
                 show_finished(finished, say)
-                _show_kept(finished, options, outputs)
+                _show_kept(finished, options, outputs, say)
 
 
 def _keep(finished: Finished, options: Namespace, outputs: Outputs) -> None:
@@ -102,18 +102,20 @@ def _answer(finished: Finished, sources: list[Source], outputs: Outputs) -> dict
     }
 
 
-def _show_kept(finished: Finished, options: Namespace, outputs: Outputs) -> None:
+def _show_kept(finished: Finished, options: Namespace, outputs: Outputs, say: Words) -> None:
     show("")
     if finished.ids:
-        show(Message("On the server: {values}.", values=", ".join(finished.ids.values())))
+        show(say("On the server: {values}.", values=", ".join(finished.ids.values())))
     elif isinstance(finished.results, Report) and not options.out:
-        show(f"To keep this model, run again with --seed {finished.spec.seed} --out model.gabp")
+        show(
+            say("To keep this model, run again with --seed {seed} --out model.gabp", seed=finished.spec.seed)
+        )
     named = [path for name in ("out", "rows", "report") if (path := getattr(options, name, None))]
     written = [str(path) for path in named if path in outputs.written]
     if figures := len(outputs.written) - len(written):
-        written.append(f"{figures} files in {options.figures}")
+        written.append(say("{count} files in {folder}", count=figures, folder=options.figures))
     if written:
-        show(Message("Wrote {written}.", written=", ".join(written)))
+        show(say("Wrote {written}.", written=", ".join(written)))
 
 
 def _list_examples(options: Namespace) -> None:

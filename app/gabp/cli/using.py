@@ -3,22 +3,26 @@
 import codecs
 import gc
 import re
+import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from gabp.cli.files import Outputs, read_file, table_format
+from gabp.cli.files import Content, Outputs, read_file, rewound, table_format
 from gabp.cli.terminal import shortened, show, show_bytes, show_json, show_notes, show_table, warn
 from gabp.errors import InvalidInputError
 from gabp.messages.language import words
 from gabp.messages.message import Message, listed
-from gabp.messages.numbers import exact, number, percent
+from gabp.messages.numbers import exact, number, percent, span, within
 from gabp.model import exports
 from gabp.model.file import model_from_bytes
 from gabp.model.model import Model
-from gabp.model.prediction import Prediction
+from gabp.model.prediction import Prediction, joined
 
 if TYPE_CHECKING:
     from gabp.tables.table import Table
@@ -26,20 +30,21 @@ if TYPE_CHECKING:
 SHOWN_ROWS = 50
 
 
-def load_named_model(options: Namespace) -> Model:
+def load_named_model(options: Namespace, name: str | None = None) -> Model:
     if options.server:
         from gabp.client import Client
 
         with Client(options.server) as client:
-            return client.download_model(options.model)
-    return model_from_bytes(read_file(Path(options.model)))
+            return client.download_model(name or options.model)
+    return model_from_bytes(read_file(Path(name or options.model)))
 
 
 def value_cells(values: Mapping[str, Any], interval: Mapping[str, Any] | None) -> list[str]:
     cells = []
     for name, value in values.items():
-        cells.append(shortened(number(value, 6)))
-        cells.append(" to ".join(number(end, 6) for end in interval[name].values()) if interval else "")
+        ends: list[Any] = [*interval[name].values()] if interval else [None, None]
+        cells.append(shortened(within(value, ends[0], ends[1], 6)))
+        cells.append(" to ".join(span(ends[0], ends[1], 6).values()) if interval else "")
     return cells
 
 
@@ -77,7 +82,7 @@ def _deliver(
     options: Namespace,
     outputs: Outputs,
     as_answer: Callable[[], dict[str, Any]],
-    as_file: Callable[[Literal["csv", "xlsx"]], bytes],
+    as_file: Callable[[Literal["csv", "xlsx"]], Content],
     show_first: Callable[[], None],
 ) -> None:
     """A pipe gets every row as CSV, and a terminal the first few as a table."""
@@ -94,68 +99,111 @@ def _deliver(
     elif sys.stdout.isatty():
         show_first()
     else:
-        show_bytes(as_file("csv").removeprefix(codecs.BOM_UTF8))
+        file = rewound(as_file("csv"))
+        show_bytes(file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8))
+        shutil.copyfileobj(file, sys.stdout.buffer)
 
 
 def _deliver_prediction(
-    options: Namespace, outputs: Outputs, prediction: Prediction, table: "Table | None", notes: list[str]
+    options: Namespace,
+    outputs: Outputs,
+    prediction: Prediction,
+    notes: Sequence[str],
+    as_file: Callable[[Literal["csv", "xlsx"]], Content],
 ) -> None:
-    from gabp.tables.write import write_table
-
     _deliver(
         options,
         outputs,
         lambda: {**prediction.answer(), "notes": notes},
-        lambda format: write_table(prediction.beside(table), format),
+        as_file,
         lambda: _show_answer(prediction.first(SHOWN_ROWS).answer(), len(prediction.values)),
     )
     for note in [] if options.json else [*notes, *prediction.warnings]:
         warn(f"- {note}")
 
 
+def _deliver_from_server(
+    options: Namespace, outputs: Outputs, answer: Callable[[], Any], as_file: Callable[[Any], bytes]
+) -> None:
+    def show_first() -> None:
+        found = answer().model_dump()
+        _show_answer(found, len(found["predictions"]))
+        show_notes(found["warnings"])
+
+    _deliver(options, outputs, lambda: answer().model_dump(), as_file, show_first)
+
+
 def _predict_on_server(options: Namespace, outputs: Outputs) -> None:
-    from gabp.cli.reading import named_bytes, read_options
-    from gabp.client import Client, File
+    from gabp.cli.reading import read_options, upload_of
+    from gabp.client import Client
 
-    content, name = named_bytes(options.file)
-    file, settings = File(name, content), read_options(options)
+    asked, settings = (options.model, upload_of(options.file)), read_options(options)
     with Client(options.server) as client:
-
-        def answer() -> dict[str, Any]:
-            return client.predict(options.model, file, **settings).model_dump()
-
-        def show_first() -> None:
-            found = answer()
-            _show_answer(found, len(found["predictions"]))
-            show_notes(found["warnings"])
-
-        _deliver(
-            options,
-            outputs,
-            answer,
-            lambda format: client.predict_file(options.model, file, format, **settings),
-            show_first,
+        answer, as_file = (
+            partial(call, *asked, **settings) for call in (client.predict, client.predict_file)
         )
+        _deliver_from_server(options, outputs, answer, as_file)  # type: ignore[arg-type]
+
+
+def _forecast_on_server(options: Namespace, outputs: Outputs) -> None:
+    from gabp.cli.reading import read_options, upload_of
+    from gabp.client import Client
+
+    history, future = (path and upload_of(path) for path in (options.history, options.future))
+    asked, settings = (options.model, options.horizon, history, future), read_options(options)
+    with Client(options.server) as client:
+        answer, as_file = (
+            partial(call, *asked, **settings) for call in (client.forecast, client.forecast_file)
+        )
+        _deliver_from_server(options, outputs, answer, as_file)  # type: ignore[arg-type]
 
 
 def predict(options: Namespace) -> None:
-    from gabp.cli.reading import read_for
+    from gabp.cli.reading import limits, named_bytes, parsed_options
+    from gabp.model.batch import Blocks, predict_file
+    from gabp.tables.write import spool, write_blocks
 
     outputs = Outputs(options)
     if options.server:
         return _predict_on_server(options, outputs)
-    model = load_named_model(options)
-    table = read_for(model, options.file, options)
-    return _deliver_prediction(options, outputs, model.predict(table), table, list(table.notes))
+    is_shown = options.json or (not options.out and sys.stdout.isatty())
+
+    def use(blocks: Blocks) -> tuple[Prediction, Content]:
+        file, parts = spool(), []
+
+        def beside(table: "Table", part: Prediction) -> "Table":
+            # Of what is only written, the warnings are all that is kept.
+            parts.append(
+                replace(part, raw=None)
+                if is_shown
+                else replace(part, values=part.values[:, :0].copy(), bounds=None, raw=None)
+            )
+            return part.beside(table)
+
+        if options.out or not is_shown:
+            write_blocks(starmap(beside, blocks), table_format(options.out) if options.out else "csv", file)
+        else:
+            parts += [part for _, part in blocks]
+        return joined(parts), file
+
+    whole, file = predict_file(
+        load_named_model(options), named_bytes(options.file), parsed_options(options), limits(), use
+    )
+    return _deliver_prediction(options, outputs, replace(whole, notes=()), whole.notes, lambda _: file)
 
 
 def forecast(options: Namespace) -> None:
     from gabp.cli.reading import read_for
+    from gabp.tables.write import write_table
 
-    outputs, model = Outputs(options), load_named_model(options)
+    outputs = Outputs(options)
+    if options.server:  # A deployment goes on from its actuals, which the model's file lacks.
+        return _forecast_on_server(options, outputs)
+    model = load_named_model(options)
     history, future = (path and read_for(model, path, options) for path in (options.history, options.future))
     notes = [note for table in (history, future) if table for note in table.notes]
-    _deliver_prediction(options, outputs, model.forecast(options.horizon, history, future), None, notes)
+    steps = model.forecast(options.horizon, history, future)
+    return _deliver_prediction(options, outputs, steps, notes, partial(write_table, steps.beside()))
 
 
 def explain(options: Namespace) -> None:
@@ -169,13 +217,10 @@ def explain(options: Namespace) -> None:
     sizes = abs(found.contributions).mean(axis=0)
     order = sizes.sum(axis=1).argsort()[::-1]
     if options.figures:
-        from gabp.charts.catalogue import numbered
         from gabp.charts.explanations import explanation_figures
-        from gabp.charts.render import FOR_A_PAPER, render
 
         figures = explanation_figures(model, table, words("en"), [model.input_names[at] for at in order])
-        for name, content in render(numbered(figures), FOR_A_PAPER).items():
-            outputs.write(options.figures / name, content)
+        outputs.write_figures(options.figures, figures)
     if options.json:
         return show_json(found.answer())
     return show_table(

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
+import orjson
+
 from gabp.client.connection import Connection
-from gabp.client.results import Comparison, Dataset, Deployment, Forecast, Job, Predictions
+from gabp.client.results import Comparison, Dataset, Deployment, Forecast, Health, Job, Predictions, Scores
 from gabp.client.uploads import Data, as_rows, form, is_file
 from gabp.design.answers import Optimum, Suggestions
 from gabp.errors import InvalidInputError, TrainingError
@@ -163,8 +165,14 @@ class Client:
         query = {"format": "csv", **query} if what == "rows" else query
         return self._server.request("GET", f"{_path(run)}/{what}", params=query).content
 
-    def delete(self, item: Dataset | Job | Comparison | Deployment | str) -> None:
-        self._server.request("DELETE", _path(item), repeatable=False)
+    def delete(self, item: Dataset | Job | Comparison | Deployment | str, force: bool = False) -> None:
+        """`force` deletes a model that a rollback needs."""
+        self._server.request(
+            "DELETE", _path(item), params={"force": True} if force else None, repeatable=False
+        )
+
+    def rename(self, item: Dataset | Job | str, name: str) -> None:
+        self._server.request("PATCH", _path(item), json={"name": name})
 
     def deploy(self, name: str, model: ModelReference) -> Deployment:
         body = {"model_id": self._model_id(model)}
@@ -212,13 +220,62 @@ class Client:
         future: Data | None = None,
         **options: Any,
     ) -> Forecast:
-        """From the end of the training series, or of `history`. `options` are the reader's."""
+        """From the end of the series, or of `history`. `options` are the reader's."""
+        return Forecast(
+            **orjson.loads(self.forecast_file(model, horizon, history, future, "json", **options))
+        )
+
+    def forecast_file(
+        self,
+        model: ModelReference,
+        horizon: int | None = None,
+        history: Data | None = None,
+        future: Data | None = None,
+        format: Literal["csv", "xlsx", "json"] = "csv",
+        **options: Any,
+    ) -> bytes:
         if is_file(history) or is_file(future):
-            body = form({"file": history, "future": future}, options, horizon=horizon, format="json")
+            body = form({"file": history, "future": future}, options, horizon=horizon)
         else:
             past, ahead = (None if rows is None else as_rows(rows) for rows in (history, future))
             body = {"json": {"horizon": horizon, "history": past, "future": ahead}}
-        return Forecast(**self._server.json("POST", f"{self._model_path(model)}/forecast", **body))
+        return self._server.request(
+            "POST", f"{self._model_path(model)}/forecast", params={"format": format}, **body
+        ).content
+
+    def evaluate(
+        self, model: ModelReference, rows: Data, against: ModelReference | None = None, **options: Any
+    ) -> Scores:
+        """On rows with their true values; with `against`, also a paired test of the two models."""
+        body = form({"file": rows}, options, against=against and self._model_id(against))
+        return Scores(**self._server.json("POST", f"{self._model_path(model)}/evaluate", **body))
+
+    def post_actuals(self, name: str, rows: Data, **options: Any) -> Scores:
+        """Stores labelled rows with a deployment, and scores them."""
+        return Scores(
+            **self._server.json("POST", f"{_deployment_path(name)}/actuals", **form({"file": rows}, options))
+        )
+
+    def health(self, name: str, language: Language = "en") -> Health:
+        return Health(
+            **self._server.json("GET", f"{_deployment_path(name)}/health", params={"language": language})
+        )
+
+    def retrain(self, name: str) -> Job:
+        """Queues a challenger. Once it has succeeded, `report.challenge` compares it with the live model."""
+        return Job(**self._server.json("POST", f"{_deployment_path(name)}/retrain"))
+
+    def create_key(self, name: str, role: str = "predict") -> dict[str, Any]:
+        """Its `id`, and the `key` itself, which is shown this once."""
+        return dict(
+            self._server.json("POST", "/v1/keys", json={"name": name, "role": role}, repeatable=False)
+        )
+
+    def keys(self) -> list[dict[str, Any]]:
+        return list(self._server.json("GET", "/v1/keys", params={"limit": 1000})["items"])
+
+    def revoke_key(self, id: str) -> None:
+        self._server.request("DELETE", f"/v1/keys/{quote(id, safe='')}", repeatable=False)
 
     def optimize(self, model: ModelReference, **request: Any) -> Optimum:
         """`request` has goals={"y": "minimize"}, and perhaps constraints, fixed, bounds and weights."""

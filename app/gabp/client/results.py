@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from gabp.learning.comparison.results import ComparisonResults
-from gabp.learning.evaluation.report import JobMetrics, Report
+from gabp.learning.evaluation.report import Duel, JobMetrics, Metrics, Report
 from gabp.learning.progress.monitor import Progress
 from gabp.spec.comparison import ComparisonSpec
 from gabp.spec.job import JobSpec
@@ -73,3 +73,17 @@ class Predictions(Answer):
 
 class Forecast(Predictions):
     times: list[Any]
+
+
+class Scores(Answer):
+    model_id: str
+    metrics: Metrics
+    comparison: Duel | None
+    warnings: list[str]
+
+
+class Health(Answer):
+    status: Literal["unknown", "ok", "drifting", "stale"]
+    finding: str
+    inputs: list[dict[str, Any]]
+    metrics: dict[str, Any] | None

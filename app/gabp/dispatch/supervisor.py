@@ -1,29 +1,31 @@
 """Keeps local worker processes alive, and recovers the jobs of any worker that is lost."""
 
+import os
 import subprocess
-import sys
 import threading
 import time
+from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
+from gabp.dispatch.processes import close_input, kill_family, start_module
 from gabp.logs import log
 from gabp.settings import ServiceSettings
 from gabp.store import leases
 from gabp.store.database import Database
 from gabp.store.datasets import delete_abandoned_uploads
-from gabp.store.errors import UnavailableError
+from gabp.store.errors import DISK_FULL, DiskFullError, UnavailableError
 from gabp.store.workers import withdraw, worker_name
 
 PERIOD_SECONDS = 0.5
 TIDY_SECONDS = 600
-STOP_SECONDS = 8
+STOP_SECONDS = 5
 
 
 class Supervisor:
     def __init__(self, settings: ServiceSettings, database: Database) -> None:
         self.local_workers = 0 if settings.broker_url else settings.job_slots
-        self._environment = settings.worker_environment()
+        self._settings = settings
         self._database = database
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._dead: list[str] = []
@@ -36,22 +38,26 @@ class Supervisor:
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
         self._stopping.set()
-        self._thread.join(STOP_SECONDS)
         deadline = time.monotonic() + STOP_SECONDS
+        self._thread.join(1)
         for process in self._processes.values():
-            _close_input(process)
+            close_input(process)
         for process in self._processes.values():
             try:
                 process.wait(deadline - time.monotonic())
             except subprocess.TimeoutExpired:
-                process.kill()
+                kill_family(process.pid)
                 process.wait()
 
     def _run(self) -> None:
-        tidy_at = 0.0
+        tidy_at, was_full = 0.0, False
         while not self._stopping.is_set():
             try:
+                if (is_full := self._database.disk.is_full) and not was_full:
+                    log.error(DISK_FULL, extra={"store": self._settings.store_name})
+                was_full = is_full
                 self._replace_dead_workers()
+                self._database.give_back_space()
                 self._recover_jobs()
                 if time.monotonic() > tidy_at:
                     delete_abandoned_uploads(self._database)
@@ -66,19 +72,20 @@ class Supervisor:
         for name, process in list(self._processes.items()):
             if process.poll() is not None:
                 log.warning("A worker ended", extra={"worker": name, "code": process.returncode})
-                _close_input(self._processes.pop(name))
+                close_input(self._processes.pop(name))
                 self._dead.append(name)
         while len(self._processes) < self.local_workers:
-            # -P keeps the files of the current folder from shadowing libraries.
-            command = [sys.executable, "-P", "-m", "gabp_worker"]
-            process = subprocess.Popen(command, stdin=subprocess.PIPE, env=self._environment)
-            self._processes[worker_name(process.pid)] = process
+            process = start_module("gabp_worker", self._settings)
+            self._processes[name := worker_name(process.pid)] = process
+            assert process.stdin
+            with suppress(OSError):  # In a Windows venv it has another id than this, so it is told its name.
+                os.write(process.stdin.fileno(), f"{name}\n".encode())
 
     def _recover_jobs(self) -> None:
         try:
             leases.recover(self._database, self._dead)
-        except UnavailableError:
-            if self._database.is_sqlite:
+        except UnavailableError as error:
+            if self._database.is_sqlite and not isinstance(error, DiskFullError):
                 self._end_overdue_workers()
             raise
         while self._dead:
@@ -91,10 +98,4 @@ class Supervisor:
         with self._database.read() as connection:
             overdue = leases.overdue_workers(connection)
         for name in self._processes.keys() & overdue:
-            self._processes[name].kill()
-
-
-def _close_input(process: subprocess.Popen[bytes]) -> None:
-    """A worker stops when its input closes, which also happens if this process is killed."""
-    if process.stdin:
-        process.stdin.close()
+            kill_family(self._processes[name].pid)

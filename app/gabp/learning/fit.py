@@ -21,7 +21,9 @@ from gabp.learning.forecasting.job import run_forecast
 from gabp.learning.progress.monitor import Monitor
 from gabp.learning.progress.stages import Journal, Stage
 from gabp.messages.message import Message, data_rows, named, sentences
+from gabp.model.binding import raw_values
 from gabp.model.model import Model
+from gabp.model.profile import Profile
 from gabp.spec.job import JobSpec, SplitBy
 from gabp.spec.methods import EnsembleMethod
 from gabp.tables.names import GENERATED_NAME
@@ -221,5 +223,13 @@ def fit(
         else:
             outcome = _run(partition, spec, notes, job)
     unnamed = len(table.names) * all(map(GENERATED_NAME.fullmatch, table.names))
-    reading = {"missing": table.missing, "unnamed_columns": unnamed}
-    return replace(outcome, model=outcome.model.model_copy(update=reading))
+    learnt = np.union1d(partition.train, partition.test) if partition.timeline else partition.train
+    remembered = {
+        "missing": table.missing,
+        "unnamed_columns": unnamed,
+        "profile": Profile.of(
+            outcome.model.inputs, raw_values(outcome.model.inputs, partition.table.take(learnt))
+        ),
+        "promise": outcome.report.metrics.promise,
+    }
+    return replace(outcome, model=outcome.model.model_copy(update=remembered))

@@ -30,6 +30,37 @@ def number(value: float | str | None, digits: int = 4) -> str:
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
+def digits_for(size: float | str | None, step: float, least: int = 4) -> int:
+    """Enough to tell apart numbers of this size that differ by `step`."""
+    if not isinstance(size, float | int) or not 0 < step < abs(size):
+        return least
+    return min(max(math.ceil(math.log10(abs(size)) - math.log10(step)) + 1, least), 15)
+
+
+def span(low: float | str, high: float | str, least: int = 4) -> dict[str, str]:
+    """The two ends, with the digits that tell them apart."""
+    step = 0 if isinstance(low, str) or isinstance(high, str) else high - low
+    return {
+        "low": number(low, digits_for(low, step, least)),
+        "high": number(high, digits_for(high, step, least)),
+    }
+
+
+def within(
+    value: float | str | None, low: float | str | None, high: float | str | None, least: int = 5
+) -> str:
+    """With the digits that place it between these ends."""
+    step = high - low if isinstance(low, float) and isinstance(high, float) else 0
+    return number(value, digits_for(value, step / 10, least))
+
+
+def setting(value: float | str) -> str:
+    """A value that may be typed again: to seven digits, or more if it came with few more."""
+    if isinstance(value, str) or float(f"{value:.12g}") == value:
+        return exact(value)
+    return f"{value:.7g}"
+
+
 def exact(value: float | str | None) -> str:
     """A cell of the user's table."""
     return "" if value is None else value if isinstance(value, str) else f"{value:.12g}"
@@ -49,4 +80,6 @@ def percent(share: float | None, decimals: int | None = 1) -> str:
 def metric(value: float | None, name: str) -> str:
     if name == "mape" and value is not None:
         return f"{number(value, 3)}%"
+    if name == "r2" and value is not None and abs(value) < 1:
+        return f"{value:z.4f}"
     return percent(value) if name in SHARES else number(value)

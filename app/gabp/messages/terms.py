@@ -95,4 +95,61 @@ RESOURCES = {
     "comparisons": Message("comparison"),
     "models": Message("model"),
     "deployments": Message("deployment"),
+    "keys": Message("key"),
 }
+
+# Settings whose own name says too little. Any other is shown as its name in words.
+SETTINGS = {
+    "hyper_search": Message("Search over settings"),
+    "weight_search": Message("Search over starting weights"),
+    "hidden": Message("Hidden units"),
+    "max_default_hidden": Message("Most hidden units by default"),
+    "kind": Message("Type"),
+    "stop": Message("Early stop"),
+    "last": Message("Last rows"),
+    "by": Message("Divide"),
+    "also_by": Message("And also"),
+    "log": Message("Logarithmic"),
+    "gray": Message("Gray code"),
+    "test_dataset_id": Message("Test dataset"),
+    "test_rows": Message("Row numbers"),
+    "smooth": Message("Smooth"),
+    "bins": Message("Bins"),
+    "bin_scale": Message("Weight of the bins"),
+    "logarithms": Message("Logarithms"),
+    "focus": Message("Focus on telling inputs"),
+    "cutoff": Message("Least relevance"),
+    "target_cofactor": Message("Logarithmic target from"),
+    "split": Message("Test rows"),
+    "types": Message("Column types"),
+    "missing": Message("Gap markers"),
+    "transpose": Message("Samples as columns"),
+    "decimal": Message("Decimal mark"),
+    "level": Message("Significance level"),
+    "controls": Message("Add controls"),
+    "bayesian": Message("Bayesian regularisation"),
+}
+
+# Values that are shown in words. Any other is shown as the API spells it.
+CHOICES = {
+    **SPLITS,
+    "true": Message("Yes"),
+    "false": Message("No"),
+    "null": Message("None"),
+    "quick": Message("Quick"),
+    "standard": Message("Standard"),
+    "thorough": Message("Thorough"),
+    "regression": Message("Regression"),
+    "classification": Message("Classification"),
+    "forecast": Message("Forecast"),
+}
+
+
+def setting_name(name: str) -> str:
+    return SETTINGS.get(name, name.replace("_", " ").capitalize())
+
+
+def main_metrics(metrics: object) -> tuple[str, ...]:
+    if hasattr(metrics, "accuracy"):
+        return "rows", "accuracy", "balanced_accuracy", "macro_f1", "log_loss"
+    return "rows", "rmse", "mae", "mape", "r2", "coverage"

@@ -9,12 +9,14 @@ import numpy as np
 from gabp.core.arrays import Floats, Mask
 from gabp.errors import InvalidInputError
 from gabp.messages.message import Message, named, plural
+from gabp.messages.numbers import digits_for
 from gabp.messages.terms import ONE_VALUE
 from gabp.model.content import ModelContent, raw_label
 from gabp.model.inputs import UNSEEN, Input
 from gabp.tables.table import Table, match_name, match_training_name
 
 Rows: TypeAlias = Table | list[dict[str, Any]] | Any  # the last: a data frame, or a mapping of columns
+MOST_COMPARED = 500_000  # names, to list all that are absent
 THE_TABLE = Message("The table")
 
 
@@ -26,7 +28,9 @@ class RowWarning(NamedTuple):
 def _find(name: str, present: list[str], wanted: Sequence[str], place: str) -> str:
     found = match_training_name(name, wanted, present)
     if found is None or (found != name and found in wanted):
-        absent = [one for one in wanted if match_training_name(one, wanted, present) is None] or [name]
+        absent = [name]
+        if len(wanted) * len(present) < MOST_COMPARED:
+            absent = [one for one in wanted if match_training_name(one, wanted, present) is None] or absent
         raise InvalidInputError(
             "{place} lacks {counted} {names}. The model needs {wanted}.",
             name,
@@ -134,7 +138,10 @@ def warnings_for(model: ModelContent, raw: Floats) -> list[RowWarning]:
             found.append(RowWarning(message, values == UNSEEN))
         elif one.type != "text" and (outside := ~ordinary[:, position] & ~gaps).any():
             low_end, high_end = [
-                f"{end:.6g}" if one.type == "number" else raw_label(one, end) for end in (one.low, one.high)
+                f"{end:.{digits_for(end, one.high - one.low, 6)}g}"
+                if one.type == "number"
+                else raw_label(one, end)
+                for end in (one.low, one.high)
             ]
             found.append(
                 RowWarning(

@@ -9,17 +9,16 @@ from pydantic import BaseModel, Field, model_validator
 from gabp.core.arrays import Floats
 from gabp.messages.fields import Text
 from gabp.model.ensemble import blend, write_blend
-from gabp.model.inputs import MILLISECONDS_PER_DAY, Features, Input
+from gabp.model.inputs import LATEST_TIME, MILLISECONDS_PER_DAY, Features, Input
 from gabp.model.intervals import Intervals
 from gabp.model.members import Member
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
+from gabp.model.profile import Profile, Promise
 from gabp.model.region import Region
 from gabp.model.series import Series
 from gabp.spec.job import DEFAULT_INTERVAL_LEVEL, MAX_HORIZON
 from gabp.tables.table import ColumnType, date_labels
-
-LATEST_TIME = 3e14  # milliseconds, from about the year 10,000
 
 
 class InputSummary(BaseModel):
@@ -76,7 +75,9 @@ class ModelContent(Part):
     target_range: Array | None = None  # (2, targets): the lowest and the highest value in training
     series: Series | None = None
     missing: tuple[str, ...] = ()  # the training table's gap markers
-    unnamed_columns: int = 0  # of a training table that had no header
+    unnamed_columns: int = Field(0, ge=0, le=10**5)  # of a training table that had no header
+    profile: Profile | None = None
+    promise: Promise | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -114,6 +115,10 @@ class ModelContent(Part):
                 not spread or spread.reads_within(seen)
             )
             require(fits and not classifies, "the intervals do not fit")
+        require(
+            not self.profile or len(self.profile.histograms) == len(self.inputs), "the profile does not fit"
+        )
+        require(not self.promise or len(self.promise.errors) == len(self.targets), "the promise does not fit")
         if self.target_range is not None:
             require(self.target_range.shape == (2, len(self.targets)), "the targets' range does not fit")
         if self.series:
@@ -196,6 +201,11 @@ class ModelContent(Part):
         )
         return {one.name: one.type for one in self.inputs} | named
 
+    @property
+    def answer_width(self) -> int:
+        """The values that it answers for a row."""
+        return len(self.classes) + len(self.targets) * (3 if self.intervals else 1)
+
     def floored(self, values: Value, to: Language = NUMPY) -> Value:
         return values if self.floor is None else to.apply("maximum", values, to.constant("floor", self.floor))
 
@@ -206,17 +216,21 @@ class ModelContent(Part):
     def write(self, features: Value, to: Language) -> Value:
         return self.floored(write_blend(self.members, features, to), to)
 
-    def clues(self, values: Value, features: Value, to: Language = NUMPY) -> Value:
+    def clues(self, values: Value, features: Value, to: Language = NUMPY, remoteness: Value = None) -> Value:
         """What the spread of the intervals is told."""
-        remoteness = [self.region.remoteness(features, to)] if self.region else []
-        return to.let("clues", to.apply("join", features, values, *remoteness))
+        if not self.region:
+            return to.let("clues", to.apply("join", features, values))
+        remoteness = self.region.remoteness(features, to) if remoteness is None else remoteness
+        return to.let("clues", to.apply("join", features, values, remoteness))
 
-    def bounds(self, values: Value, features: Value, to: Language = NUMPY) -> tuple[Value, Value]:
+    def bounds(
+        self, values: Value, features: Value, to: Language = NUMPY, remoteness: Value = None
+    ) -> tuple[Value, Value]:
         """The ends of the intervals around these predictions."""
         assert self.intervals
         below, above = (to.constant(end, getattr(self.intervals, end)[0]) for end in ("below", "above"))
         if spread := self.intervals.spread:
-            clues = self.clues(values, features, to)
+            clues = self.clues(values, features, to, remoteness)
             scale = to.let("spread", to.apply("exp", spread.write(clues, to)))
             below, above = scale * below, scale * above
         return self.floored(values - below, to), values + above

@@ -15,14 +15,14 @@ from gabp.model.binding import Rows, as_table, raw_values, warnings_for
 from gabp.model.calendar import list_times, sorted_times
 from gabp.model.content import ModelContent
 from gabp.model.forecast_steps import carried_forward, write_forecast
-from gabp.model.inputs import Input, labels_and_codes
+from gabp.model.inputs import Input
 from gabp.model.operations import NUMPY
 from gabp.model.predict import require_finite
 from gabp.model.prediction import Prediction
 from gabp.model.series import End, Series
 from gabp.model.times import time_of
 from gabp.spec.job import MAX_HORIZON
-from gabp.tables.table import Table, match_name
+from gabp.tables.table import Table, labels_and_codes, match_name
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def _stored(series: Series, end: End) -> _Start:
     return _Start(end.history, times[0], end.future, times[1:] if end.future_times else None, [])
 
 
-def _by_series(series: Series, rows: Rows, inputs: Sequence[Input], field: str) -> dict[str | None, Table]:
+def by_series(series: Series, rows: Rows, inputs: Sequence[Input], field: str) -> dict[str | None, Table]:
     table = as_table(
         rows, inputs, [*filter(None, (series.time_column, series.series_column)), *series.time_parts]
     )
@@ -222,12 +222,12 @@ def forecast(
             history = np.asarray(history).tolist()
         if isinstance(history, list) and len(model.inputs) == 1:
             history = [row if isinstance(row, dict) else {model.targets[0]: row} for row in history]
-        tables = _by_series(series, history, model.inputs, "history")
+        tables = by_series(series, history, model.inputs, "history")
         starts = {
             name: _from_history(model, series, starts[name], tables[name]) for name in ends if name in tables
         }
     if future is not None:
-        tables = _by_series(series, future, model.inputs[len(model.targets) :][: series.known], "future")
+        tables = by_series(series, future, model.inputs[len(model.targets) :][: series.known], "future")
         starts = {
             name: _with_future(model, series, one, tables[name])
             for name, one in starts.items()
@@ -240,9 +240,10 @@ def forecast(
     if not 1 <= horizon <= MAX_HORIZON:
         raise InvalidInputError("The horizon must be between 1 and {limit}.", "horizon", limit=MAX_HORIZON)
 
-    parts, notes = [], list[str]()
+    parts, asked, notes = [], [], list[str]()
     for name, start in starts.items():
         ahead, warnings = _ahead(model, series, start, horizon)
+        asked.append(ahead)
         if history is not None:
             warnings += [
                 Message("In the history, {message}.", message=one.message)
@@ -266,4 +267,5 @@ def forecast(
         tuple(dict.fromkeys(notes)),
         np.concatenate([_times(series, start, horizon) for start in starts.values()]),
         tuple(str(name) for name in starts for _ in range(horizon)) if series.series_column else (),
+        np.vstack(asked),
     )

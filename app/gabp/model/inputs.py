@@ -1,5 +1,6 @@
 """From the user's columns to features: a raw number for each, then gaps filled and categories spread."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Self
@@ -12,11 +13,12 @@ from gabp.errors import InvalidInputError
 from gabp.messages.terms import CONTENTS, ONE_VALUE
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Part, require
-from gabp.tables.table import Column, ColumnType, number_label
+from gabp.tables.table import Column, ColumnType, labels_and_codes
 
 UNSEEN = -1.0
 NO_CODE = -2.0  # the position of no category
 MILLISECONDS_PER_DAY = 86_400_000
+LATEST_TIME = 3e14  # milliseconds, from about the year 10,000
 
 
 class Wave(Part):
@@ -56,6 +58,9 @@ class Input(Part):
         require(
             wanted and len(self.fill) == wanted, f"input {self.name!r} has the wrong number of fill values"
         )
+        ends = (self.low, self.high) if self.type == "date" else (0,)
+        require(max(map(abs, ends)) * MILLISECONDS_PER_DAY < LATEST_TIME, "a time is out of range")
+        require(self.type == "text" or not self.categories, "only text has categories")
         return self
 
     @property
@@ -66,7 +71,8 @@ class Input(Part):
     def positions(self) -> dict[str, float]:
         """Categories by name, and also despite case and outer spaces where that is unambiguous."""
         folded = [fold(category) for category in self.categories]
-        lenient = {name: float(at) for at, name in enumerate(folded) if folded.count(name) == 1}
+        counts = Counter(folded)
+        lenient = {name: float(at) for at, name in enumerate(folded) if counts[name] == 1}
         return lenient | {category: float(at) for at, category in enumerate(self.categories)}
 
     def position(self, label: str) -> float:
@@ -124,16 +130,6 @@ def as_numbers(column: Column) -> Floats:
     if column.type == "number":
         return column.values
     return np.where(column.gaps, np.nan, column.values.astype(np.int64) / MILLISECONDS_PER_DAY)
-
-
-def labels_and_codes(column: Column) -> tuple[Sequence[str], Floats]:
-    """A column of text or numbers as labels, and each row's position among them; -1 for a gap."""
-    if column.type == "text":
-        return column.labels, column.values
-    numbers = np.unique(column.values[~column.gaps])
-    return [number_label(number) for number in numbers.tolist()], np.where(
-        column.gaps, -1, numbers.searchsorted(column.values)
-    )
 
 
 class Features:

@@ -12,15 +12,16 @@ from gabp.messages.message import Message
 from gabp.model.binding import Rows, RowWarning, raw_values, warnings_for
 from gabp.model.content import ModelContent
 from gabp.model.ensemble import prediction_work
+from gabp.model.operations import NUMPY
 from gabp.model.prediction import Prediction
 
 THREADS_FROM_ROWS = 256
-BLOCK_ROWS = 4096  # stay in the cache
+BLOCK_ROWS, BLOCK_CELLS = 4096, 2**19  # stay in the cache
 
 
-def require_finite(values: Floats, what: str) -> None:
+def require_finite(values: Floats, what: str, before: int = 0) -> None:
     if not np.abs(values).max() < 1e300:
-        position = np.flatnonzero(~(np.abs(values) < 1e300).all(axis=1))[0] + 1
+        position = np.flatnonzero(~(np.abs(values) < 1e300).all(axis=1))[0] + before + 1
         raise InvalidInputError(
             "{what} is too far outside the training range to predict.", what=Message(what, number=position)
         )
@@ -41,27 +42,35 @@ def _block(model: ModelContent, raw: Floats) -> list[NDArray[Any]]:
     with np.errstate(all="ignore"):
         features = model.features(raw)
         values = model.outputs(features)
-        new = model.region.is_new(features) if model.region else np.zeros(len(raw), np.bool_)
-        return [values, new, *(model.bounds(values, features) if model.intervals else ())]
+        remoteness, new = None, np.zeros(len(raw), np.bool_)
+        if model.region:
+            new = model.region.is_new(features, remoteness := model.region.remoteness(features))
+        return [values, new, *(model.bounds(values, features, NUMPY, remoteness) if model.intervals else ())]
 
 
-def predict_raw(model: ModelContent, raw: Floats) -> Prediction:
-    """For (rows, inputs) raw values."""
-    if len(raw) > THREADS_FROM_ROWS:
+def predict_raw(model: ModelContent, raw: Floats, before: int = 0) -> Prediction:
+    """For (rows, inputs) raw values, which come after so many others."""
+    most = min(BLOCK_ROWS, BLOCK_CELLS // model.width + 1)
+    if len(raw) > min(THREADS_FROM_ROWS, most):
         with running():
             work = prediction_work(model.members, len(raw))
-            blocks = spread(lambda run: _block(model, raw[run]), slices(len(raw), BLOCK_ROWS), work)
+            blocks = spread(lambda run: _block(model, raw[run]), slices(len(raw), most), work)
         values, new, *ends = map(np.concatenate, zip(*blocks, strict=True))
     else:
         values, new, *ends = _block(model, raw)
-    require_finite(values, Message("Row {number}"))
-    return Prediction(model, values, (ends[0], ends[1]) if ends else None, _warnings(model, raw, new))
+    require_finite(values, Message("Row {number}"), before)
+    return Prediction(
+        model, values, (ends[0], ends[1]) if ends else None, _warnings(model, raw, new), raw=raw
+    )
 
 
-def predict(model: ModelContent, rows: Rows) -> Prediction:
+def raw_inputs(model: ModelContent, rows: Rows) -> Floats:
     if model.series:
         raise InvalidInputError(
             "This model forecasts a series. Ask it for a forecast instead of a prediction."
         )
-    raw = raw_values(model.inputs, rows)
-    return predict_raw(model, raw)
+    return raw_values(model.inputs, rows)
+
+
+def predict(model: ModelContent, rows: Rows) -> Prediction:
+    return predict_raw(model, raw_inputs(model, rows))

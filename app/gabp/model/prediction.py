@@ -1,13 +1,14 @@
 """A model's answer, as JSON or as columns beside the user's table."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gabp.core.arrays import Floats
-from gabp.messages.message import listed, plural
+from gabp.core.arrays import Floats, Mask
+from gabp.messages.message import Message, listed, plural
 from gabp.model.binding import RowWarning
 from gabp.model.content import ModelContent
 from gabp.tables.table import Column, Table
@@ -24,6 +25,7 @@ class Prediction:
     notes: tuple[str, ...] = ()  # warnings about the whole answer
     times: NDArray[Any] | None = None
     series: tuple[str, ...] = ()  # of each step, where there are several
+    raw: Floats | None = None  # (rows, inputs): what was asked
 
     def first(self, rows: int) -> "Prediction":
         bounds = self.bounds and (self.bounds[0][:rows], self.bounds[1][:rows])
@@ -92,7 +94,13 @@ class Prediction:
             "series": list(self.series) or None,
         }
 
-    def beside(self, table: Table | None = None) -> Table:
+    def noted(self) -> "Prediction":
+        """A table has no other place for warnings about the whole answer than its first row."""
+        first = np.arange(len(self.values)) == 0
+        whole = [RowWarning(Message("Whole file: {note}", note=note), first) for note in self.notes]
+        return replace(self, row_warnings=[*whole, *self.row_warnings])
+
+    def beside(self, table: Table | None = None, say: Callable[[str], str] = str) -> Table:
         """`table` with the predictions, their intervals or probabilities, and each row's warnings added."""
         columns = list(table.columns if table else ())
         names = {column.name for column in columns}
@@ -131,10 +139,10 @@ class Prediction:
                 add(f"{target}_predicted", values)
                 for end, bound in zip(("lower", "upper"), self.bounds or (), strict=False):
                     add(f"{target}_{end}", bound[:, position])
-        add("warnings", *self._warning_column())
+        add("warnings", *self._warning_column(say))
         return Table(tuple(columns))
 
-    def _warning_column(self) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+    def _warning_column(self, say: Callable[[str], str]) -> tuple[NDArray[np.int32], tuple[str, ...]]:
         codes = np.full(len(self.values), -1, np.int32)
         if not self.row_warnings:
             return codes, ()
@@ -142,5 +150,22 @@ class Prediction:
         warned = flags.any(axis=1)
         packed = np.packbits(flags[warned], axis=1)
         _, firsts, codes[warned] = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
-        messages = np.array([warning.message for warning in self.row_warnings])
+        messages = np.array([say(warning.message) for warning in self.row_warnings])
         return codes, tuple("; ".join(messages[pattern]) for pattern in flags[warned][firsts])
+
+
+def joined(parts: Sequence[Prediction]) -> Prediction:
+    """Of blocks of rows."""
+    ends = np.cumsum([0, *(len(part.values) for part in parts)])
+    masks: dict[str, Mask] = {}
+    for part, start in zip(parts, ends, strict=False):
+        for message, rows in part.row_warnings:
+            masks.setdefault(message, np.zeros(ends[-1], np.bool_))[start : start + len(rows)] = rows
+    bounds = np.concatenate([part.bounds for part in parts], axis=1) if parts[0].bounds else None
+    return Prediction(
+        parts[0].model,
+        np.concatenate([part.values for part in parts]),
+        None if bounds is None else (bounds[0], bounds[1]),
+        [RowWarning(*pair) for pair in masks.items()],
+        parts[0].notes,
+    )

@@ -7,14 +7,33 @@ from gabp.model.content import ModelContent
 from gabp.tables.names import GENERATED_NAME, generated_name
 from gabp.tables.options import ReadLimits, ReadOptions
 from gabp.tables.read import read_table
-from gabp.tables.table import Table
+from gabp.tables.table import ColumnType, Table
+
+
+def with_markers(model: ModelContent, options: ReadOptions) -> ReadOptions:
+    return options.model_copy(update={"missing": [*model.missing, *options.missing]})
+
+
+def labelled_types(model: ModelContent) -> dict[str, ColumnType]:
+    """Of its inputs and its targets."""
+    is_text = model.classes and not model.numeric_classes
+    return model.column_types | dict.fromkeys(model.targets, "text" if is_text else "number")
 
 
 def read_inputs(
-    model: ModelContent, data: bytes, filename: str, options: ReadOptions, limits: ReadLimits
+    model: ModelContent,
+    data: bytes,
+    filename: str,
+    options: ReadOptions,
+    limits: ReadLimits,
+    labelled: bool = False,
 ) -> Table:
-    options = options.model_copy(update={"missing": [*model.missing, *options.missing]})
-    table = read_table(data, filename, options, limits, model.column_types)
+    options = with_markers(model, options)
+    table = read_table(
+        data, filename, options, limits, labelled_types(model) if labelled else model.column_types
+    )
+    if labelled:
+        return table
     count, inputs = len(table.names), model.input_names
     trained = [generated_name(at) for at in range(model.unnamed_columns)]
     if count == len(trained) or not all(map(GENERATED_NAME.fullmatch, table.names)) or not trained:

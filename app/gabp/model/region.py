@@ -28,9 +28,13 @@ class Region(Part):
         require(np.isfinite(self.axes).all() and np.isfinite(self.centres).all(), "the region is not finite")
         return self
 
-    def is_new(self, features: Floats) -> Mask:
-        broken = np.abs(features @ self.relations[:, :-1].T + self.relations[:, -1]) > NEW_FROM
-        return np.asarray(broken.any(axis=1) | (self.remoteness(features)[:, 0] > NEW_FROM * self.furthest))
+    def is_new(self, features: Floats, remoteness: Floats) -> Mask:
+        new = remoteness[:, 0] > NEW_FROM * self.furthest
+        if len(self.relations):
+            new |= (np.abs(features @ self.relations[:, :-1].T + self.relations[:, -1]) > NEW_FROM).any(
+                axis=1
+            )
+        return new
 
     def remoteness(self, features: Value, to: Language = NUMPY) -> Value:
         """(rows, 1): the squared distance to the nearest centre. Half the training rows are within 1."""

@@ -37,7 +37,6 @@ def submit_comparison(service: Service, request: ComparisonSubmission, key: str 
         spec, limit = planned.spec, service.settings.max_queued_jobs
         with service.database.exclusive() as connection:
             id = stored.add_comparison(connection, request.dataset_id, spec, runs, once, limit)
-        service.wake_workers()
         log.info("Comparison accepted", extra={"comparison_id": id, "jobs": len(runs)})
     return get_comparison(service, id)
 
@@ -65,14 +64,14 @@ def list_comparisons(service: Service, paging: Paging) -> Page[ComparisonItem]:
 
 
 def cancel_comparison(service: Service, id: str) -> Comparison:
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.cancel_comparison(connection, id)
     return get_comparison(service, id)
 
 
 def delete_comparison(service: Service, id: str) -> None:
     """Its jobs go with it. Their models stay."""
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.delete_comparison(connection, id)
 
 

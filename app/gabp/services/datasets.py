@@ -1,12 +1,15 @@
 """Uploading, reading again, listing and deleting datasets."""
 
+import re
+from itertools import count
 from pathlib import PureWindowsPath
+from typing import Any
 
 import orjson
 
 from gabp.errors import InvalidInputError
-from gabp.services.files import Download, File
-from gabp.services.schemas.common import Page
+from gabp.services.files import File
+from gabp.services.schemas.common import NAME_LENGTH, Page
 from gabp.services.schemas.datasets import Dataset, DatasetItem, DatasetRows
 from gabp.services.service import Service
 from gabp.store import datasets as stored
@@ -22,7 +25,11 @@ from gabp.tables.storage import table_to_bytes
 from gabp.tables.summary import summarise
 from gabp.tables.table import Table
 
-NAME_LENGTH = 200
+
+def _read(service: Service, file: File, targets: File | None, options: ReadOptions) -> Table:
+    if targets:
+        return read_table_pair(file, targets, options, service.limits)
+    return read_table(*file, options, service.limits)
 
 
 def create_dataset(
@@ -33,26 +40,35 @@ def create_dataset(
     name: str | None = None,
     key: str | None = None,
 ) -> Dataset:
-    if targets:
-        table = read_table_pair(file, targets, options, service.limits)
-    else:
-        table = read_table(file.data, file.filename, options, service.limits)
-    return _store(service, table, file, options, targets, name, key)
+    return store_table(service, _read(service, file, targets, options), file, options, targets, name, key)
 
 
 def create_dataset_from_rows(service: Service, request: DatasetRows, key: str | None = None) -> Dataset:
     table = table_from_rows(request.rows, request.options, service.limits)
     file = File(orjson.dumps(request.rows), "rows.json")
-    return _store(service, table, file, request.options, None, request.name, key)
+    return store_table(service, table, file, request.options, None, request.name, key)
 
 
-def reread_dataset(service: Service, id: str, options: ReadOptions, key: str | None = None) -> Dataset:
-    """A new dataset from the same files. The old one stays, since jobs refer to it."""
+def _files(service: Service, dataset: Dataset) -> tuple[File, File | None]:
+    second = None if dataset.targets_filename is None else original_file(service, dataset.id, targets=True)
+    return original_file(service, dataset.id), second
+
+
+def column_names(service: Service, dataset: Dataset, options: ReadOptions) -> list[str]:
+    """That its files have under these options."""
+    return _read(service, *_files(service, dataset), options).names
+
+
+def reread_dataset(
+    service: Service, id: str, options: ReadOptions, key: str | None = None, targets: File | None = None
+) -> Dataset:
+    """A new dataset from the same files, or with another file of targets. The old one stays for its jobs."""
     old = get_dataset(service, id)
-    file = original_file(service, id)
-    targets = None if old.targets_filename is None else original_file(service, id, targets=True)
-    second = File(targets.data, targets.filename) if targets else None
-    return create_dataset(service, File(file.data, file.filename), options, second, old.name, key)
+    (file, second), stem = _files(service, old), re.sub(r" \(\d+\)$", "", old.name)
+    with service.database.read() as connection:
+        taken = stored.names_like(connection, stem)
+    name = next(one for number in count(2) if (one := f"{stem} ({number})") not in taken)
+    return create_dataset(service, file, options, targets or second, name, key)
 
 
 def get_dataset(service: Service, id: str) -> Dataset:
@@ -66,13 +82,13 @@ def list_datasets(service: Service, paging: Paging) -> Page[DatasetItem]:
         return Page[DatasetItem].model_validate(stored.list_datasets(connection, paging))
 
 
-def original_file(service: Service, id: str, *, targets: bool = False) -> Download:
+def original_file(service: Service, id: str, *, targets: bool = False) -> File:
     with service.database.read() as connection:
         record = records.get(connection, datasets, id, "filename", "targets_filename")
         filename = record["targets_filename" if targets else "filename"]
         if filename is None:
             raise NotFoundError("file of targets in", id)
-        return Download(read_blob(connection, id, "targets_file" if targets else "file"), filename)
+        return File(read_blob(connection, id, "targets_file" if targets else "file"), filename)
 
 
 def dataset_table(service: Service, id: str, field: str | None = None) -> Table:
@@ -89,7 +105,7 @@ def dataset_table(service: Service, id: str, field: str | None = None) -> Table:
 
 
 def delete_dataset(service: Service, id: str) -> None:
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.delete_dataset(connection, id)
 
 
@@ -97,14 +113,15 @@ def _base_name(file: File) -> str:
     return PureWindowsPath(file.filename).name[-NAME_LENGTH:] or "table"
 
 
-def _store(
+def store_table(
     service: Service,
     table: Table,
     file: File,
-    options: ReadOptions,
-    targets: File | None,
-    name: str | None,
-    key: str | None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    targets: File | None = None,
+    name: str | None = None,
+    key: str | None = None,
+    **more: Any,
 ) -> Dataset:
     contents: dict[Kind, bytes] = {"file": file.data, **({"targets_file": targets.data} if targets else {})}
     id = stored.add_dataset(
@@ -119,5 +136,6 @@ def _store(
         column_count=len(table.columns),
         options=options.model_dump(mode="json", exclude_defaults=True),
         summary=summarise(table),
+        **more,
     )
     return get_dataset(service, id)

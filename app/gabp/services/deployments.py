@@ -5,6 +5,7 @@ import re
 from gabp.errors import InvalidInputError
 from gabp.logs import log
 from gabp.services.cache import Address
+from gabp.services.callers import Caller
 from gabp.services.schemas.common import Page
 from gabp.services.schemas.deployments import Deployment, DeploymentItem
 from gabp.services.service import Service
@@ -19,7 +20,12 @@ MODEL_ID = re.compile(r"model-[0-9a-f]{16}")
 HISTORY_LENGTH = 1000
 
 
-def deploy(service: Service, name: str, model_id: str) -> Deployment:
+def address_of(name: str) -> Address:
+    """A model's id, or else a deployment's name."""
+    return Address("model" if MODEL_ID.fullmatch(name) else "deployment", name)
+
+
+def deploy(service: Service, name: str, model_id: str, caller: Caller) -> Deployment:
     if not NAME.fullmatch(name) or MODEL_ID.fullmatch(name):
         raise InvalidInputError(
             "A deployment's name has up to 64 letters, digits, '_', '.' and '-', starts with neither of "
@@ -33,13 +39,13 @@ def deploy(service: Service, name: str, model_id: str) -> Deployment:
             "model_id: {message} GET /v1/models lists them.", "model_id", message=error.message
         ) from None
     with service.database.exclusive() as connection:
-        stored.deploy(connection, name, model_id)
+        stored.deploy(connection, name, model_id, caller.name)
     return _switched(service, name)
 
 
-def roll_back(service: Service, name: str, version: int | None = None) -> Deployment:
+def roll_back(service: Service, name: str, version: int | None, caller: Caller) -> Deployment:
     with service.database.exclusive() as connection:
-        stored.roll_back(connection, name, version)
+        stored.roll_back(connection, name, version, caller.name)
     return _switched(service, name)
 
 
@@ -57,13 +63,14 @@ def list_deployments(service: Service, paging: Paging) -> Page[DeploymentItem]:
 
 
 def delete_deployment(service: Service, name: str) -> None:
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.delete_deployment(connection, name)
     service.models.forget(Address("deployment", name))
 
 
 def _switched(service: Service, name: str) -> Deployment:
     service.models.forget(Address("deployment", name))
+    service.models.get(Address("deployment", name))  # So it answers even if the database goes away next.
     deployment = get_deployment(service, name)
     log.info("Deployed", extra={"deployment": name, "model_id": deployment.model_id})
     return deployment

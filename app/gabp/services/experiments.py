@@ -3,9 +3,10 @@
 from gabp.design.answers import Suggestions
 from gabp.design.suggest import sheet, suggest
 from gabp.services.datasets import dataset_table
-from gabp.services.files import Download, TableFormat, table_download
+from gabp.services.files import Download, table_download
 from gabp.services.service import Service
 from gabp.spec.optimize import SuggestRequest
+from gabp.tables.write import TableFormat
 
 
 def suggest_experiments(service: Service, id: str, request: SuggestRequest) -> Suggestions:

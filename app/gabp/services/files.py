@@ -1,12 +1,11 @@
 """Files that come in and go out."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import IO, NamedTuple
 
 from gabp.tables.table import Table
-from gabp.tables.write import write_table
+from gabp.tables.write import TableFormat, write_table
 
-TableFormat = Literal["csv", "xlsx"]
 BINARY = "application/octet-stream"
 TABLE_MEDIA_TYPES = {
     "csv": "text/csv",
@@ -21,7 +20,7 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Download:
-    data: bytes
+    data: bytes | IO[bytes]  # the latter for one that may be large; it is closed once sent
     filename: str
     media_type: str = BINARY
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from gabp.services.schemas.health import Readiness
 from gabp.services.service import Service
-from gabp.store.errors import UnavailableError
+from gabp.store.errors import DiskFullError, UnavailableError
 from gabp.store.jobs import count_by_status, oldest_queued_seconds
 from gabp.store.workers import count_alive
 
@@ -15,14 +15,17 @@ def readiness(service: Service) -> Readiness:
         broker = "ok" if service.publisher.reachable else "down"
     try:
         with service.database.read() as connection:
-            workers = count_alive(connection)
+            workers, is_full = count_alive(connection), service.database.disk.is_full
             return Readiness(
-                status="ok" if workers and broker != "down" else "degraded",
+                status="ok" if workers and broker != "down" and not is_full else "degraded",
                 database="ok",
+                disk="full" if is_full else "ok",
                 broker=broker,
                 workers=workers,
                 jobs=count_by_status(connection),
                 oldest_queued_seconds=oldest_queued_seconds(connection),
             )
+    except DiskFullError:
+        return Readiness(status="unavailable", database="down", disk="full", broker=broker)
     except UnavailableError:
         return Readiness(status="unavailable", database="down", broker=broker)

@@ -5,14 +5,11 @@ from typing import Any
 
 from gabp.errors import InvalidInputError, unknown
 from gabp.messages.message import named
-from gabp.model.forecast import forecast
 from gabp.model.model import Model
-from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
 from gabp.services.cache import Loaded
-from gabp.services.predictions import check_row_count
+from gabp.services.predictions import Predictor, check_row_count
 from gabp.services.schemas.inference import InferenceRequest, ModelMetadata, Tensor, TensorMetadata
-from gabp.services.service import Service
 from gabp.store.records import Record
 
 
@@ -21,15 +18,17 @@ def metadata(name: str, loaded: Loaded) -> ModelMetadata:
         TensorMetadata(name=column, datatype="FP64" if kind == "number" else "BYTES", shape=[-1])
         for column, kind in loaded.model.column_types.items()
     ]
-    return ModelMetadata(name=name, platform="gabp", inputs=inputs, outputs=_outputs(loaded.model))
+    return ModelMetadata(
+        name=name, versions=[loaded.id], platform="gabp", inputs=inputs, outputs=_outputs(loaded.model)
+    )
 
 
-def infer(service: Service, name: str, loaded: Loaded, request: InferenceRequest) -> Record:
+def infer(predictor: Predictor, request: InferenceRequest) -> Record:
     """For a forecaster the rows are the history, and the outputs have a row for each step ahead."""
-    model = loaded.model
-    check_row_count(service, request.inputs[0].shape[0])
+    name, loaded, model = predictor.address.name, predictor.loaded, predictor.loaded.model
+    check_row_count(predictor.service, request.inputs[0].shape[0])
     rows = _rows(model, request.inputs)
-    prediction = forecast(model, history=rows) if model.series else predict(model, rows)
+    prediction = predictor.forecast(None, rows, None) if model.series else predictor.predict(rows)
     outputs = {
         output.name: {
             **output.model_dump(),

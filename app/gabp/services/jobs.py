@@ -1,6 +1,6 @@
 """Submitting, watching, cancelling and deleting jobs."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from sqlalchemy import Connection
@@ -17,9 +17,9 @@ from gabp.spec.job import Split
 from gabp.store import jobs as stored
 from gabp.store import records
 from gabp.store.blobs import read_blob
-from gabp.store.errors import ConflictError
+from gabp.store.errors import DISK_FULL, ConflictError
 from gabp.store.jobs import JobFilter
-from gabp.store.records import Paging, Record, idempotency
+from gabp.store.records import Idempotency, Paging, Record, idempotency
 from gabp.store.schema import UNFINISHED, jobs
 from gabp.store.traces import TraceKind, read_trace
 from gabp.store.workers import count_alive
@@ -30,8 +30,11 @@ from gabp.tables.table import Table
 EVERY_JOB = JobFilter()
 
 
-def submit_job(service: Service, request: JobSubmission, key: str | None = None) -> Job:
-    once = idempotency(key, request)
+def submit_job(
+    service: Service, request: JobSubmission, key: Idempotency | str | None = None, **more: Any
+) -> Job:
+    once = key if isinstance(key, Idempotency) else idempotency(key, request)
+    more |= {"name": request.name} if request.name else {}
     with service.database.read() as connection:
         id = records.made_before(connection, jobs, once)
     if id is None:
@@ -40,9 +43,8 @@ def submit_job(service: Service, request: JobSubmission, key: str | None = None)
         check_memory(service, planned)
         with service.database.exclusive() as connection:
             id = stored.add_job(
-                connection, request.dataset_id, planned, once, service.settings.max_queued_jobs
+                connection, request.dataset_id, planned, once, service.settings.max_queued_jobs, **more
             )
-        service.wake_workers()
         log.info("Job accepted", extra={"job_id": id})
     return get_job(service, id)
 
@@ -66,19 +68,26 @@ def check_memory(service: Service, planned: Plan) -> None:
 
 
 def why_waiting(service: Service, connection: Connection) -> str:
+    if service.database.disk.is_full:
+        return DISK_FULL
     if count_alive(connection) == 0:
-        if service.settings.job_slots and not service.publisher:
+        if service.settings.job_slots and not service.settings.broker_url:
             return Message("No worker is alive yet. The server is starting one.")
         return Message("No worker is alive. Start one with `gabp worker`.")
-    if service.publisher and not service.publisher.reachable:
+    if service.broker_is_down:
         return Message("The broker is unreachable. The job will start when it is back.")
     return Message("Waiting for a free worker.")
+
+
+def _waiting(service: Service, connection: Connection, job: Record) -> str | None:
+    stuck = job["status"] == "queued" or (job["status"] == "running" and service.database.disk.is_full)
+    return why_waiting(service, connection) if stuck else None
 
 
 def get_job(service: Service, id: str) -> Job:
     with service.database.read() as connection:
         job = records.get(connection, jobs, id)
-        waiting = why_waiting(service, connection) if job["status"] == "queued" else None
+        waiting = _waiting(service, connection, job)
     notes = job["report"]["notes"] if job["report"] else job["notes"]
     return Job.model_validate({**_described(job, waiting), "notes": notes, "attempts": job["token"]})
 
@@ -87,7 +96,7 @@ def job_state(service: Service, id: str) -> JobState:
     """The part of a job that changes, for frequent polling."""
     with service.database.read() as connection:
         job = records.get(connection, jobs, id, "status", "progress", "seconds", "error", "model_id")
-        waiting = why_waiting(service, connection) if job["status"] == "queued" else None
+        waiting = _waiting(service, connection, job)
     return JobState(**job, waiting=waiting)
 
 
@@ -96,7 +105,12 @@ def list_jobs(service: Service, paging: Paging, only: JobFilter = EVERY_JOB) -> 
         page = stored.list_jobs(connection, paging, only)
         waiting = why_waiting(service, connection)
     return Page[JobItem].model_validate(
-        {**page, "items": [_described(job, waiting) for job in page["items"]]}
+        {
+            **page,
+            "items": [
+                _described(job, waiting if job["status"] == "queued" else None) for job in page["items"]
+            ],
+        }
     )
 
 
@@ -131,16 +145,16 @@ def job_rows(service: Service, id: str, only: Literal["train", "test"] | None = 
 
 def cancel_job(service: Service, id: str) -> Job:
     """A job that has already ended stays as it is."""
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.cancel_job(connection, id)
     return get_job(service, id)
 
 
 def delete_job(service: Service, id: str) -> None:
-    with service.database.exclusive() as connection:
+    with service.database.deleting() as connection:
         stored.delete_job(connection, id)
 
 
 def _described(job: Record, waiting: str | None) -> Record:
     question = {name: job["spec"][name] for name in ("method", "task", "target")}
-    return {**job, **question, "waiting": waiting if job["status"] == "queued" else None}
+    return {**job, **question, "waiting": waiting}

@@ -1,6 +1,6 @@
 """Stored models: reading, importing, exporting and deleting them."""
 
-from gabp.model.exports import export
+from gabp.model.exports import DEFAULT_NAME, export
 from gabp.model.file import model_from_bytes
 from gabp.model.model import Model
 from gabp.services.cache import Address
@@ -17,8 +17,9 @@ from gabp.store.schema import models
 
 def get_model(service: Service, id: str) -> StoredModel:
     with service.database.read() as connection:
-        record = records.get(connection, models, id)
-        return StoredModel.model_validate({**record, "deployments": stored.deployed_as(connection, id)})
+        return StoredModel.model_validate(
+            stored.with_uses(connection, [records.get(connection, models, id)])[0]
+        )
 
 
 def load_model(service: Service, id: str) -> Model:
@@ -39,12 +40,12 @@ def import_model(service: Service, file: bytes, key: str | None = None) -> Store
     return get_model(service, id)
 
 
-def export_model(service: Service, id: str, format: str) -> Download:
-    exported = export(load_model(service, id), format)
+def export_model(service: Service, id: str, format: str, name: str = DEFAULT_NAME) -> Download:
+    exported = export(load_model(service, id), format, name)
     return Download(exported.data, exported.filename, exported.media_type)
 
 
-def delete_model(service: Service, id: str) -> None:
-    with service.database.exclusive() as connection:
-        stored.delete_model(connection, id)
+def delete_model(service: Service, id: str, force: bool = False) -> None:
+    with service.database.deleting() as connection:
+        stored.delete_model(connection, id, force)
     service.models.forget(Address("model", id))

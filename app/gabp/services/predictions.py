@@ -1,28 +1,31 @@
-"""Putting a model to work. Get the `Loaded` model from `service.models.get(Address(kind, name))`."""
+"""Putting a model to work. Get the `Loaded` model from `service.models`."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import PureWindowsPath
-from typing import Any
-
-import numpy as np
+from typing import IO, Any
 
 from gabp.design.optimize import optimize
 from gabp.errors import TooLargeError
-from gabp.messages.message import Message
-from gabp.model.binding import RowWarning
+from gabp.model.batch import Blocks, predict_file, predicted_blocks
 from gabp.model.forecast import forecast
 from gabp.model.predict import predict
 from gabp.model.prediction import Prediction
 from gabp.model.reading import read_inputs
-from gabp.services.cache import Loaded
-from gabp.services.files import Download, File, TableFormat, table_download
-from gabp.services.schemas.models import BestInputs, ExplainRequest, ForecastRequest
+from gabp.services.cache import Address, Loaded
+from gabp.services.files import TABLE_MEDIA_TYPES, Download, File, table_download
+from gabp.services.schemas.models import BestInputs, ExplainRequest
 from gabp.services.service import Service
+from gabp.services.tally import Counts
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.records import Record
 from gabp.tables.options import DEFAULT_OPTIONS, ReadOptions
 from gabp.tables.records import table_from_rows
 from gabp.tables.table import Table
+from gabp.tables.write import TableFormat, spool, write_blocks
+
+Rows = list[Any]
 
 
 def check_row_count(service: Service, rows: int) -> None:
@@ -36,88 +39,86 @@ def check_row_count(service: Service, rows: int) -> None:
         )
 
 
-def answer(loaded: Loaded, prediction: Prediction) -> Record:
-    return {"model_id": loaded.id, **prediction.answer()}
-
-
-def answer_as_file(prediction: Prediction, table: Table | None, stem: str, format: TableFormat) -> Download:
-    """A table has no other place for warnings about the whole answer than its first row."""
-    first = np.arange(len(prediction.values)) == 0
-    whole = [RowWarning(Message("Whole file: {note}", note=note), first) for note in prediction.notes]
-    noted = replace(prediction, row_warnings=[*whole, *prediction.row_warnings])
-    return table_download(noted.beside(table), stem, format)
-
-
-def _with_notes(prediction: Prediction, *read: Table | None) -> Prediction:
+def _with_notes(prediction: Prediction, *read: object) -> Prediction:
     """The reader's decisions, such as a row left out, bear on the answer."""
-    notes = [note for table in read if table for note in table.notes]
-    return replace(prediction, notes=(*notes, *prediction.notes))
+    notes = [note for table in read if isinstance(table, Table) for note in table.notes]
+    return replace(prediction, notes=(*notes, *prediction.notes)) if notes else prediction
 
 
-def _read_inputs(
-    service: Service, loaded: Loaded, file: File, options: ReadOptions = DEFAULT_OPTIONS
-) -> Table:
-    return read_inputs(loaded.model, file.data, file.filename, options, service.limits)
+@dataclass(slots=True)
+class Predictor:
+    """A model under the address by which it was asked. What a deployment is asked is counted."""
 
+    service: Service
+    address: Address
+    loaded: Loaded
+    say: Callable[[str], str] = str  # for the warnings in a file
 
-def predict_rows(service: Service, loaded: Loaded, rows: list[dict[str, Any]]) -> Record:
-    check_row_count(service, len(rows))
-    return answer(loaded, predict(loaded.model, rows))
+    def answer(self, prediction: Prediction) -> Record:
+        return {"model_id": self.loaded.id, **prediction.answer()}
 
+    def read(self, file: File, options: ReadOptions = DEFAULT_OPTIONS, labelled: bool = False) -> Table:
+        return read_inputs(self.loaded.model, *file, options, self.service.limits, labelled)
 
-def predict_file_as_rows(service: Service, loaded: Loaded, file: File, options: ReadOptions) -> Record:
-    table = _read_inputs(service, loaded, file, options)
-    check_row_count(service, table.rows)
-    return answer(loaded, _with_notes(predict(loaded.model, table), table))
+    def predict(self, rows: Rows | Table) -> Prediction:
+        check_row_count(self.service, count := rows.rows if isinstance(rows, Table) else len(rows))
+        self.service.admit(count * self.loaded.model.answer_width)
+        return self._counted(_with_notes(predict(self.loaded.model, rows), rows))
 
+    def predict_as_file(
+        self, given: Rows | File, options: ReadOptions = DEFAULT_OPTIONS, format: TableFormat | None = None
+    ) -> Download:
+        """The table with the predictions added: a workbook for a workbook, unless `format` says otherwise."""
+        model, name = self.loaded.model, PureWindowsPath(given.filename if isinstance(given, File) else "")
+        format = format or ("xlsx" if name.suffix.lower() in (".xlsx", ".xls", ".ods") else "csv")
+        watched = self.service.watched(self.loaded) if self.address.kind == "deployment" else None
 
-def predict_rows_as_file(
-    service: Service, loaded: Loaded, rows: list[dict[str, Any]], format: TableFormat
-) -> Download:
-    check_row_count(service, len(rows))
-    table = table_from_rows(rows, limits=service.limits, expected=loaded.model.column_types)
-    return answer_as_file(_with_notes(predict(loaded.model, table), table), table, "predicted", format)
+        def write(blocks: Blocks) -> IO[bytes]:
+            counts = Counts()
 
+            def beside(table: Table, prediction: Prediction) -> Table:
+                if watched and watched.profile and prediction.raw is not None:
+                    counts.add(watched.profile, prediction.raw)
+                return prediction.noted().beside(table, self.say)
 
-def predict_file(
-    service: Service,
-    loaded: Loaded,
-    file: File,
-    options: ReadOptions = DEFAULT_OPTIONS,
-    format: TableFormat | None = None,
-) -> Download:
-    """The table with the predictions added: a workbook for a workbook, unless `format` says otherwise."""
-    table, name = _read_inputs(service, loaded, file, options), PureWindowsPath(file.filename)
-    format = format or ("xlsx" if name.suffix.lower() in (".xlsx", ".xls", ".ods") else "csv")
-    prediction = _with_notes(predict(loaded.model, table), table)
-    return answer_as_file(prediction, table, f"{name.stem or 'table'}-predicted", format)
+            write_blocks(starmap(beside, blocks), format, file := spool())
+            if watched and counts.rows:
+                self.service.tally.add(self.address.name, self.loaded.id, watched, counts)
+            return file
 
+        if isinstance(given, File):
+            file, stem = (
+                predict_file(model, given, options, self.service.limits, write),
+                f"{name.stem or 'table'}-predicted",
+            )
+        else:
+            check_row_count(self.service, len(given))
+            table = table_from_rows(given, limits=self.service.limits, expected=model.column_types)
+            file, stem = write(predicted_blocks(model, [table])), "predicted"
+        return Download(file, f"{stem}.{format}", TABLE_MEDIA_TYPES[format])
 
-def forecast_rows(service: Service, loaded: Loaded, request: ForecastRequest) -> Prediction:
-    check_row_count(service, len(request.history or ()) + len(request.future or ()))
-    return forecast(loaded.model, request.horizon, request.history, request.future)
+    def forecast(
+        self, horizon: int | None, history: Rows | Table | None, future: Rows | Table | None
+    ) -> Prediction:
+        model = self.loaded.model
+        check_row_count(self.service, sum(len(one) for one in (history, future) if isinstance(one, list)))
+        if series := model.series:
+            self.service.admit(len(series.ends) * (horizon or series.horizon) * model.answer_width, "horizon")
+        return self._counted(_with_notes(forecast(model, horizon, history, future), history, future))
 
+    def forecast_as_file(self, steps: Prediction, format: TableFormat) -> Download:
+        return table_download(steps.noted().beside(None, self.say), "forecast", format)
 
-def forecast_files(
-    service: Service,
-    loaded: Loaded,
-    horizon: int | None,
-    history: File | None,
-    future: File | None,
-    options: ReadOptions = DEFAULT_OPTIONS,
-) -> Prediction:
-    past, ahead = (file and _read_inputs(service, loaded, file, options) for file in (history, future))
-    return _with_notes(forecast(loaded.model, horizon, past, ahead), past, ahead)
+    def optimize(self, request: OptimizeRequest) -> BestInputs:
+        return BestInputs(model_id=self.loaded.id, **dict(optimize(self.loaded.model, request)))
 
+    def explain(self, request: ExplainRequest) -> Record:
+        model = self.loaded.model
+        check_row_count(self.service, len(request.rows) + len(request.background or ()))
+        self.service.admit(len(request.rows) * len(model.classes or model.targets) * len(model.inputs))
+        return {"model_id": self.loaded.id, **model.explain(request.rows, request.background).answer()}
 
-def optimize_inputs(loaded: Loaded, request: OptimizeRequest) -> BestInputs:
-    return BestInputs(model_id=loaded.id, **dict(optimize(loaded.model, request)))
-
-
-def explain_rows(service: Service, loaded: Loaded, request: ExplainRequest) -> Record:
-    check_row_count(
-        service,
-        (len(request.rows) + len(request.background or ()))
-        * len(loaded.model.classes or loaded.model.targets),
-    )
-    return {"model_id": loaded.id, **loaded.model.explain(request.rows, request.background).answer()}
+    def _counted(self, prediction: Prediction) -> Prediction:
+        if self.address.kind == "deployment" and prediction.raw is not None:
+            self.service.tally.see(self.address.name, self.loaded, prediction.raw)
+        return prediction

@@ -41,7 +41,10 @@ class Split(Settings):
         None, ge=0, le=0.9, description="Share of the rows to hold out; 0 trains on every row."
     )
     test_rows: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
-        None, min_length=1, description="The rows to hold out, counted from 0."
+        None,
+        min_length=1,
+        description="The rows to hold out, counted from 0.",
+        json_schema_extra={"typed_as": "rows", "help_on_page": "The rows to hold out, counted from 1."},
     )
     last: int | None = Field(None, ge=1, description="Hold out this many rows at the end.")
     test_dataset_id: str | None = Field(None, description="Another dataset that holds the test rows.")

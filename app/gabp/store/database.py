@@ -2,9 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, exc, make_url
@@ -14,11 +14,13 @@ from sqlalchemy.sql.functions import FunctionElement
 from gabp.errors import GabpError
 from gabp.messages.message import Message
 from gabp.settings import ServiceSettings
-from gabp.store.errors import UnavailableError
+from gabp.store.disk import Disk
+from gabp.store.errors import DiskFullError, UnavailableError
 
 CLUSTER_EXTRA = Message("In gabp's folder, run: pip install '.[cluster]'")
 BUSY_SECONDS = 10
-CONNECT_SECONDS = 3
+OLDEST_SQLITE = (3, 35)  # has RETURNING
+VACUUMED_PAGES = 500
 ADVISORY_LOCK = int.from_bytes(b"gabp")
 
 
@@ -40,40 +42,66 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 
 
 class Database:
-    def __init__(self, settings: ServiceSettings) -> None:
+    def __init__(self, settings: ServiceSettings, patient: bool = False) -> None:
+        """Unless it is `patient`, as for a migration, no statement outlasts `database_seconds`."""
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.disk = Disk(Path(str(url.database)) if self.is_sqlite else None)
         self.engine = (
-            _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url, settings.lease_seconds)
+            _sqlite_engine(url)
+            if self.is_sqlite
+            else _postgresql_engine(url, None if patient else settings.database_seconds)
         )
+        # PostgreSQL ends the transaction of a frozen process, whose row locks would keep its job from others.
+        idle = f"SET LOCAL idle_in_transaction_session_timeout = {int(max(settings.lease_seconds, 2) * 1000)}"
+        # After a plain BEGIN, SQLite fails a transaction that reads and then writes, whatever its timeout.
+        self._begin = "BEGIN IMMEDIATE" if self.is_sqlite else idle
 
     def read(self) -> AbstractContextManager[Connection]:
         """Each statement sees the latest commit and waits for no writer."""
-        return self._transaction(None)
+        return self._transaction()
 
     def write(self) -> AbstractContextManager[Connection]:
-        # After a plain BEGIN, SQLite fails a transaction that reads and then writes, whatever its timeout.
-        return self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None)
+        return self._transaction(self._begin)
 
     def exclusive(self) -> AbstractContextManager[Connection]:
         """One at a time across all processes: for a check and the write that depends on it."""
         if self.is_sqlite:
             return self.write()
-        return self._transaction(f"SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
+        return self._transaction(self._begin, f"SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
+
+    def deleting(self) -> AbstractContextManager[Connection]:
+        """As `exclusive`, and it finds room on a full disk."""
+        self.disk.release_spare()
+        return self.exclusive()
+
+    def give_back_space(self) -> None:
+        """On a full disk, SQLite's file and its log shrink by what has been deleted, a little at a time."""
+        self.disk.keep_spare()
+        if self.is_sqlite and self.disk.is_full:
+            with self.read() as connection:
+                left, raw = None, cast(sqlite3.Connection, connection.connection.driver_connection)
+                while left != (left := connection.exec_driver_sql("PRAGMA freelist_count").scalar()):
+                    for statement in ("wal_checkpoint(RESTART)", f"incremental_vacuum({VACUUMED_PAGES})"):
+                        with suppress(sqlite3.OperationalError):
+                            raw.executescript(f"PRAGMA {statement}")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, opening: str | None) -> Iterator[Connection]:
+    def _transaction(self, *opening: str) -> Iterator[Connection]:
         try:
             with self.engine.begin() as connection:
-                if opening:
-                    connection.exec_driver_sql(opening)
+                for statement in opening:
+                    connection.exec_driver_sql(statement)
                 yield connection
         except exc.TimeoutError as error:
             raise UnavailableError("The database is too busy.") from error
         except exc.DBAPIError as error:
+            if self.disk.explains(error.orig):
+                raise DiskFullError from error
             if error.connection_invalidated or isinstance(error, exc.OperationalError):
                 reason = str(error.orig).partition("\n")[0]
                 raise UnavailableError("The database is unavailable: {reason}", reason=reason) from error
@@ -100,12 +128,17 @@ def _engine(url: URL, **options: Any) -> Engine:
         json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
         json_deserializer=orjson.loads,
         hide_parameters=True,
-        pool_timeout=BUSY_SECONDS,
+        pool_timeout=BUSY_SECONDS / 2,
         **options,
     )
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise GabpError(
+            "This Python has SQLite {version}, and gabp needs 3.35 or later. Install a newer Python.",
+            version=sqlite3.sqlite_version,
+        )
     file = Path(str(url.database))
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -121,17 +154,16 @@ def _sqlite_engine(url: URL) -> Engine:
     def prepare(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = FAST")  # Else deleting writes as much as it deletes.
         connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
     return engine
 
 
-def _postgresql_engine(url: URL, lease_seconds: float) -> Engine:
-    # The server ends the transaction of a frozen process, whose row locks would keep its job from others.
-    idle = f"-c idle_in_transaction_session_timeout={int(max(lease_seconds, 2) * 1000)}"
-    defaults = {"connect_timeout": str(CONNECT_SECONDS), "tcp_user_timeout": "10000", "keepalives_idle": "10"}
-    query = {**defaults, **url.query, "options": f"{idle} {url.query.get('options', '')}"}
+def _postgresql_engine(url: URL, seconds: float | None) -> Engine:
     try:
-        return _engine(url.set(query=query), pool_pre_ping=True)
+        from gabp.store.postgresql import set_deadlines, with_defaults
     except ImportError:
         raise GabpError("PostgreSQL needs the psycopg package. {advice}", advice=CLUSTER_EXTRA) from None
+    set_deadlines(engine := _engine(with_defaults(url), pool_pre_ping=True), seconds)
+    return engine

@@ -9,7 +9,7 @@ from gabp.messages.message import listed
 from gabp.store import records
 from gabp.store.blobs import Kind, delete_blobs, pieces, read_blob
 from gabp.store.database import Database, now
-from gabp.store.errors import ConflictError
+from gabp.store.errors import ConflictError, DiskFullError
 from gabp.store.records import Idempotency, Paging, Record
 from gabp.store.schema import UNFINISHED, blobs, datasets, jobs
 from gabp.tables.storage import table_from_bytes
@@ -24,10 +24,15 @@ def add_dataset(
     """A transaction for each piece: SQLite has one writer, and jobs must not wait for a big file."""
     with database.write() as connection:
         id = records.add(connection, datasets, ready=False, **values)
-    for kind, data in contents.items():
-        for piece in pieces(id, kind, data):
-            with database.write() as connection:
-                connection.execute(insert(blobs), piece)
+    try:
+        for kind, data in contents.items():
+            for piece in pieces(id, kind, data):
+                with database.write() as connection:
+                    connection.execute(insert(blobs), piece)
+    except DiskFullError:
+        with database.deleting() as connection:
+            _remove(connection, id)
+        raise
     with database.exclusive() as connection:
         if earlier := records.made_before(connection, datasets, once):
             _remove(connection, id)
@@ -40,6 +45,12 @@ def add_dataset(
 
 def list_datasets(connection: Connection, paging: Paging) -> Record:
     return records.page(connection, datasets, paging, [datasets.c.ready], without=("summary", "options"))
+
+
+def names_like(connection: Connection, start: str) -> set[str]:
+    return set(
+        connection.scalars(select(datasets.c.name).where(datasets.c.name.startswith(start, autoescape=True)))
+    )
 
 
 def load_table(connection: Connection, id: str) -> Table:

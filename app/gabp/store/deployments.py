@@ -4,23 +4,24 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from gabp.messages.message import Message
 from gabp.store import records
+from gabp.store.blobs import delete_blobs
 from gabp.store.database import now
 from gabp.store.errors import ConflictError, NotFoundError
 from gabp.store.records import Record
-from gabp.store.schema import deployments, models, switches
+from gabp.store.schema import actuals, deployments, models, switches
 
 
-def deploy(connection: Connection, name: str, model_id: str) -> None:
+def deploy(connection: Connection, name: str, model_id: str, key_name: str | None) -> None:
     records.get(connection, models, model_id, "id")
     current = connection.execute(select(deployments).where(deployments.c.id == name)).first()
     if current is None:
         records.add(connection, deployments, id=name, model_id=model_id, version=0, updated_at=0)
-        _switch(connection, name, 1, model_id, "deploy", None)
+        _switch(connection, name, 1, model_id, "deploy", None, key_name)
     elif current.model_id != model_id:
-        _switch(connection, name, current.version + 1, model_id, "deploy", current.version)
+        _switch(connection, name, current.version + 1, model_id, "deploy", current.version, key_name)
 
 
-def roll_back(connection: Connection, name: str, version: int | None) -> None:
+def roll_back(connection: Connection, name: str, version: int | None, key_name: str | None) -> None:
     """To `version`, or else one step; a second rollback goes a step further, as undo does."""
     current = records.get(connection, deployments, name, "version")["version"]
     if version is None:
@@ -34,7 +35,7 @@ def roll_back(connection: Connection, name: str, version: int | None) -> None:
             version=version,
             model_id=restored["model_id"],
         )
-    _switch(connection, name, current + 1, restored["model_id"], "rollback", restored["previous"])
+    _switch(connection, name, current + 1, restored["model_id"], "rollback", restored["previous"], key_name)
 
 
 def history(connection: Connection, name: str, limit: int) -> list[Record]:
@@ -42,8 +43,23 @@ def history(connection: Connection, name: str, limit: int) -> list[Record]:
     return [row._asdict() for row in connection.execute(query.limit(limit))]
 
 
+def rollback_chains(connection: Connection, model_ids: list[str]) -> dict[str, list[str]]:
+    """For each deployment that has had one of these models: its model, and those that rollbacks go
+    through.
+    """
+    names = select(switches.c.deployment_id).where(switches.c.model_id.in_(model_ids))
+    query = select(switches).where(switches.c.deployment_id.in_(names)).order_by(switches.c.version.desc())
+    chains, wanted = dict[str, list[str]](), dict[str, int | None]()
+    for switch in connection.execute(query):
+        if wanted.get(switch.deployment_id, switch.version) == switch.version:
+            chains.setdefault(switch.deployment_id, []).append(switch.model_id)
+            wanted[switch.deployment_id] = switch.previous
+    return chains
+
+
 def delete_deployment(connection: Connection, name: str) -> None:
     records.get(connection, deployments, name, "id")
+    delete_blobs(connection, select(actuals.c.id).where(actuals.c.deployment_id == name))
     connection.execute(delete(deployments).where(deployments.c.id == name))
 
 
@@ -55,12 +71,18 @@ def _version(connection: Connection, name: str, version: int) -> Record:
 
 
 def _switch(
-    connection: Connection, name: str, version: int, model_id: str, action: str, previous: int | None
+    connection: Connection,
+    name: str,
+    version: int,
+    model_id: str,
+    action: str,
+    previous: int | None,
+    key_name: str | None,
 ) -> None:
     state = {"model_id": model_id, "version": version}
     connection.execute(update(deployments).where(deployments.c.id == name).values(updated_at=now(), **state))
     connection.execute(
         insert(switches).values(
-            deployment_id=name, action=action, previous=previous, created_at=now(), **state
+            deployment_id=name, action=action, previous=previous, key_name=key_name, created_at=now(), **state
         )
     )

@@ -3,6 +3,8 @@
 from gabp.errors import GabpError
 from gabp.messages.message import Message, as_message
 
+DISK_FULL = Message("The server's disk is full. Delete something, or free space on that disk.")
+
 
 class NotFoundError(GabpError):
     def __init__(self, kind: str, name: str) -> None:
@@ -19,3 +21,8 @@ class QueueFullError(GabpError):
 
 class UnavailableError(GabpError):
     """The database cannot be reached or written for now."""
+
+
+class DiskFullError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__(DISK_FULL)

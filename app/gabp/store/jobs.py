@@ -27,6 +27,7 @@ def job_values(dataset_id: str, plan: Plan, **more: Any) -> Record:
     return {
         "id": records.new_id(jobs),
         "status": "queued",
+        "name": records.usual_name(plan.spec.target, plan.spec.method),
         "dataset_id": dataset_id,
         "test_dataset_id": plan.spec.split.test_dataset_id,
         "spec": plan.spec,
@@ -54,10 +55,12 @@ def enqueue(connection: Connection, new_jobs: Sequence[Record], limit: int) -> N
     connection.execute(insert(jobs).values(created_at=now()), new_jobs)
 
 
-def add_job(connection: Connection, dataset_id: str, plan: Plan, once: Idempotency | None, limit: int) -> str:
+def add_job(
+    connection: Connection, dataset_id: str, plan: Plan, once: Idempotency | None, limit: int, **more: Any
+) -> str:
     if earlier := records.made_before(connection, jobs, once):
         return earlier
-    job = job_values(dataset_id, plan, **records.keys(once))
+    job = job_values(dataset_id, plan, **records.keys(once), **more)
     enqueue(connection, [job], limit)
     return str(job["id"])
 

@@ -44,6 +44,8 @@ def _use_write_ahead_log(database: Database) -> None:
     while True:
         try:
             with database.read() as connection:
+                if not connection.exec_driver_sql("PRAGMA page_count").scalar():  # So a new file can shrink.
+                    connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             return
         except UnavailableError:

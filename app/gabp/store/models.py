@@ -1,19 +1,22 @@
 """Trained and imported models. A model never changes."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists
 
 from gabp.messages.message import listed
 from gabp.model.model import Model
 from gabp.store import records
 from gabp.store.blobs import delete_blobs, write_blob
+from gabp.store.deployments import rollback_chains
 from gabp.store.errors import ConflictError
 from gabp.store.records import Paging, Record
-from gabp.store.schema import deployments, models
+from gabp.store.schema import comparisons, models
 
 
 def add_model(connection: Connection, model: Model, file: bytes, **origin: Any) -> str:
+    origin.setdefault("name", records.usual_name(model.targets, model.method))
     id = records.add(
         connection,
         models,
@@ -29,19 +32,37 @@ def add_model(connection: Connection, model: Model, file: bytes, **origin: Any) 
 
 
 def list_models(connection: Connection, paging: Paging, standalone: bool) -> Record:
-    conditions = [models.c.comparison_id.is_(None)] if standalone else []
-    return records.page(connection, models, paging, conditions, without=("summary",))
+    conditions = [~exists().where(comparisons.c.id == models.c.comparison_id)] if standalone else []
+    page = records.page(connection, models, paging, conditions, without=("summary", "spec"))
+    return page | {"items": with_uses(connection, page["items"])}
 
 
-def deployed_as(connection: Connection, id: str) -> list[str]:
-    return list(connection.scalars(select(deployments.c.id).where(deployments.c.model_id == id)))
+def with_uses(connection: Connection, found: Sequence[Record]) -> list[Record]:
+    """With the deployments that serve each model, and those whose rollback needs it."""
+    chains = rollback_chains(connection, [one["id"] for one in found])
+    return [
+        {
+            **one,
+            "deployments": [name for name, chain in chains.items() if chain[0] == one["id"]],
+            "rollbacks": [name for name, chain in chains.items() if one["id"] in chain[1:]],
+        }
+        for one in found
+    ]
 
 
-def delete_model(connection: Connection, id: str) -> None:
-    records.get(connection, models, id, "id")
-    if names := deployed_as(connection, id):
+def delete_model(connection: Connection, id: str, force: bool) -> None:
+    [model] = with_uses(connection, [records.get(connection, models, id, "id")])
+    if model["deployments"]:
         raise ConflictError(
-            "The model is deployed as {items}. Switch or delete the deployment first.", items=listed(names, 5)
+            "The model is deployed as {items}. Switch or delete the deployment first.",
+            items=listed(model["deployments"], 5),
+        )
+    if model["rollbacks"] and not force:
+        raise ConflictError(
+            "A rollback of {items} needs this model. To delete it all the same, set force, or delete it on "
+            "its own page.",
+            "force",
+            items=listed(model["rollbacks"], 5),
         )
     delete_blobs(connection, [id])
     connection.execute(delete(models).where(models.c.id == id))

@@ -4,17 +4,21 @@ import hashlib
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, Table, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, func, insert, or_, select, update
 
 from gabp.errors import InvalidInputError
 from gabp.messages.terms import RESOURCES
 from gabp.store.database import now
 from gabp.store.errors import NotFoundError
+from gabp.store.schema import datasets
 
 Record = dict[str, Any]
+
+
+Sort = Literal["newest", "oldest", "name", "error"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Paging:
 
     limit: int = 50
     after: int | None = None
+    search: str = ""
+    sort: Sort = "newest"
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ def add(connection: Connection, table: Table, **values: Any) -> str:
 
 def get(connection: Connection, table: Table, id: str, *columns: str) -> Record:
     """The whole row, or only `columns`."""
-    query = select(*(table.c[name] for name in columns)) if columns else select(table)
+    query = select(*(table.c[name] for name in columns)) if columns else select(table, *dataset_name(table))
     row = connection.execute(query.where(table.c.id == id)).first()
     if row is None:
         raise NotFoundError(RESOURCES[table.name], id)
@@ -63,16 +69,44 @@ def page(
     conditions: Sequence[ColumnElement[bool]] = (),
     without: Collection[str] = (),
 ) -> Record:
-    """Newest first. `without` names wide columns that a list does not show."""
-    query = select(*(column for column in table.c if column.name not in without)).where(*conditions)
-    if paging.after is not None:
-        query = query.where(table.c.number < paging.after)
-    rows = connection.execute(query.order_by(table.c.number.desc()).limit(paging.limit + 1)).all()
+    """`without` names wide columns that a list does not show."""
+    name, named = table.c.get("name", table.c.id), dataset_name(table)
+    for word in paging.search.split():
+        found = (column.icontains(word, autoescape=True) for column in (name, table.c.id, *named))
+        conditions = [*conditions, or_(*found)]
+    query = select(*(column for column in table.c if column.name not in without), *named).where(*conditions)
+    newest, error = table.c.number.desc(), table.c.get("test_error", table.c.number)
+    # The default order goes on from a row, so that new rows shift no page.
+    if paging.sort == "newest":
+        query = query if paging.after is None else query.where(table.c.number < paging.after)
+    else:
+        order = {"oldest": table.c.number, "name": func.lower(name), "error": error.nulls_last()}[paging.sort]
+        query = query.order_by(order).offset(paging.after)
+    rows = connection.execute(query.order_by(newest).limit(paging.limit + 1)).all()
+    next = None
+    if len(rows) > paging.limit:
+        next = rows[-2].number if paging.sort == "newest" else (paging.after or 0) + paging.limit
     return {
         "items": [row._asdict() for row in rows[: paging.limit]],
-        "next": rows[paging.limit - 1].number if len(rows) > paging.limit else None,
+        "next": next,
         "total": connection.scalar(select(func.count()).select_from(table).where(*conditions)),
     }
+
+
+def dataset_name(table: Table) -> list[ColumnElement[str]]:
+    if "dataset_id" not in table.c:
+        return []
+    return [select(datasets.c.name).where(datasets.c.id == table.c.dataset_id).label("dataset_name")]
+
+
+def rename(connection: Connection, table: Table, id: str, name: str) -> None:
+    get(connection, table, id, "id")
+    connection.execute(update(table).where(table.c.id == id).values(name=name))
+
+
+def usual_name(targets: Sequence[str], method: str) -> str:
+    """Of a job or a model."""
+    return f"{', '.join(targets)[:80]} · {method}"
 
 
 def matching(table: Table, **values: Any) -> list[ColumnElement[bool]]:

@@ -28,6 +28,7 @@ from gabp.store.documents import COMPARISON_SPEC, JOB_SPEC, REPORT, SUMMARY, Mes
 SCHEMA_VERSION = "0002"
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Role = Literal["predict", "read", "write", "admin"]  # Each may do what those before it may.
 UNFINISHED = ("queued", "running")
 
 metadata = MetaData(
@@ -67,6 +68,11 @@ def _idempotency() -> list[Column[Any]]:
     return [Column("idempotency_key", UserText, unique=True), Column("request_hash", Text)]
 
 
+def _listed() -> list[Column[Any]]:
+    """What a list is searched and sorted by."""
+    return [Column("name", UserText, nullable=False, server_default=""), Column("test_error", Double)]
+
+
 def _reference(name: str, table: str, on_delete: str, **options: Any) -> Column[str]:
     indexed = not options.get("primary_key")
     return Column(name, UserText, ForeignKey(f"{table}.id", ondelete=on_delete), index=indexed, **options)
@@ -83,6 +89,7 @@ datasets = _resource(
     Column("rows", Integer, nullable=False),
     Column("column_count", Integer, nullable=False),
     Column("options", JSON, nullable=False),
+    Column("last_actuals", BigInteger),  # For a retraining: the number of the last actuals that it holds.
     Column("summary", Versioned(SUMMARY), nullable=False),
 )
 
@@ -102,6 +109,8 @@ models = _resource(
     Column("job_id", UserText),
     Column("dataset_id", UserText),
     Column("comparison_id", UserText),
+    *_listed(),
+    Column("spec", Versioned(JOB_SPEC)),  # Its job's, to train it again.
     Column("method", UserText, nullable=False),
     Column("task", Text, nullable=False),
     Column("targets", JSON, nullable=False),
@@ -118,6 +127,8 @@ jobs = _resource(
     _reference("test_dataset_id", "datasets", "SET NULL"),
     _reference("comparison_id", "comparisons", "CASCADE"),
     _reference("model_id", "models", "SET NULL"),
+    *_listed(),
+    Column("rival_id", UserText),  # For a retraining: the live model, with which it is compared.
     Column("arm", UserText),
     Column("repeat", Integer),
     Column("turn", Integer, nullable=False),  # Its place within a comparison, from 1; 0 for a single job.
@@ -165,7 +176,47 @@ switches = Table(
     Column("model_id", UserText, nullable=False),
     Column("action", Text, nullable=False),
     Column("previous", Integer),  # The version that a rollback from this one restores.
+    Column("key_name", UserText),  # Who made the change.
     Column("created_at", Double, nullable=False),
+)
+
+# Labelled rows that were posted to a deployment. The rows themselves are a blob.
+actuals = _resource(
+    "actuals",
+    *_idempotency(),
+    _reference("deployment_id", "deployments", "CASCADE", nullable=False),
+    Column("model_id", UserText, nullable=False),  # That scored them.
+    Column("rows", Integer, nullable=False),
+    Column("scores", JSON, nullable=False),  # Of the latest rows: each target's error, and the share missed.
+    Column("standing", JSON, nullable=False),  # Of that model, once these rows had come.
+)
+
+# What a deployment's model was asked on one day, as counts.
+asked = Table(
+    "asked",
+    metadata,
+    _reference("deployment_id", "deployments", "CASCADE", primary_key=True),
+    Column("model_id", UserText, primary_key=True),
+    Column("day", Integer, primary_key=True, autoincrement=False),  # Since 1970, in UTC.
+    Column("rows", BigInteger, nullable=False),
+    Column("counts", JSON, nullable=False),
+    Column("slices", JSON, nullable=False),  # The counts of the latest rows; empty once a later day has them.
+    Column("drifted", JSON(none_as_null=True)),  # The inputs' names; null while the rows are too few.
+)
+
+keys = _resource(
+    "keys",
+    Column("name", UserText, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("hash", Text, nullable=False, unique=True),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _reference("key_id", "keys", "CASCADE"),  # Null for the server's own token.
+    Column("expires_at", Double, nullable=False),
 )
 
 blobs = Table(

@@ -38,14 +38,14 @@ def read_matlab(
     data: bytes, options: ReadOptions, limits: ReadLimits, expected: Mapping[str, ColumnType] | None
 ) -> Table:
     variables, unusable = _load(data, limits)
-    notes = []
+    notes, twins = [], {}
     if options.variables:
         variables = _as_expected(dict(_named(name, variables) for name in options.variables), expected or ())
-    elif others := [name for name in variables if _is_twin(name, variables)]:
-        variables = {name: array for name, array in variables.items() if name not in others}
-        notes.append(
-            Message("Left out {items}, as test or new samples (option: variables).", items=named(others))
-        )
+    else:
+        twins = {
+            name: (first, variables[name]) for name in variables if (first := _first_twin(name, variables))
+        }
+        variables = {name: array for name, array in variables.items() if name not in twins}
     if unusable and not options.variables:
         notes.append(
             Message(
@@ -83,35 +83,70 @@ def read_matlab(
         fitting = dict(sorted(fitting.items(), key=lambda variable: -variable[1].size))  # inputs first
     limits.check_shape(samples, sum(array.size for array in fitting.values()) // samples)
 
-    columns = []
-    for name, array in fitting.items():
-        by_column = array.shape[0] != samples or (bool(options.transpose) and array.shape[1] == samples)
+    by_columns = {
+        name: array.shape[0] != samples or (bool(options.transpose) and array.shape[1] == samples)
+        for name, array in fitting.items()
+    }
+    lines = {name: array if by_columns[name] else array.T for name, array in fitting.items()}
+    tests = {} if expected else _test_lines(lines, by_columns, twins)
+    for name, by_column in by_columns.items():
         sample = Message("column") if by_column else Message("row")
         notes.append(
             Message(
                 "Read {name} with one sample in each {sample} (option: transpose).",
-                name=_describe(name, array),
+                name=_describe(name, fitting[name]),
                 sample=sample,
             )
         )
-        lines = array if by_column else array.T
-        columns += [
-            (name if len(lines) == 1 else f"{name}_{index + 1}", line) for index, line in enumerate(lines)
-        ]
+    for twin, own in tests.items():
+        lines[twins[twin][0]] = np.hstack([lines[twins[twin][0]], own])
+    columns = [
+        (name if len(own) == 1 else f"{name}_{index + 1}", line)
+        for name, own in lines.items()
+        for index, line in enumerate(own)
+    ]
     table = table_from_values(columns, options, expected)
-    return replace(table, notes=(*notes, *table.notes))
+    if tests:
+        notes.append(
+            Message(
+                "The last {count:,} rows are from {items}, and are the test rows (option: variables).",
+                count=table.rows - samples,
+                items=named(tests),
+            )
+        )
+    if others := [name for name in twins if name not in tests]:
+        notes.append(
+            Message("Left out {items}, as test or new samples (option: variables).", items=named(others))
+        )
+    return replace(table, notes=(*notes, *table.notes), test_rows=table.rows - samples)
 
 
-def _is_twin(name: str, variables: Variables) -> bool:
-    """Whether it is to another variable as Pt or P_test is to P or P_train."""
+def _test_lines(
+    lines: Variables, by_columns: dict[str, bool], twins: dict[str, tuple[str, NDArray[Any]]]
+) -> Variables:
+    """A twin for every variable, laid out as that is, all with the same samples; or none."""
+    by_count: dict[int, Variables] = {}
+    for twin, (name, array) in sorted(twins.items(), key=lambda pair: "test" not in pair[0].casefold()):
+        if name in lines:
+            own = (
+                array.reshape(1, -1)
+                if len(lines[name]) == 1 == min(array.shape)
+                else array
+                if by_columns[name]
+                else array.T
+            )
+            group = by_count.setdefault(own.shape[1], {})
+            if len(own) == len(lines[name]) and name not in (twins[one][0] for one in group):
+                group[twin] = own
+    return next((group for group in by_count.values() if len(group) == len(lines)), {})
+
+
+def _first_twin(name: str, variables: Variables) -> str | None:
+    """The variable to which this one is as Pt or P_test is to P or P_train."""
     found = TWIN.fullmatch(name)
     stem = found and (found[1] or found[2]).casefold()
-    return any(
-        other != name
-        and TRAINING.sub("", other).casefold() == stem
-        and set(array.shape) & set(variables[name].shape)
-        for other, array in variables.items()
-    )
+    alike = (other for other in variables if other != name and TRAINING.sub("", other).casefold() == stem)
+    return next((other for other in alike if set(variables[other].shape) & set(variables[name].shape)), None)
 
 
 def _as_expected(variables: Variables, expected: Iterable[str]) -> Variables:
@@ -166,7 +201,8 @@ def _load(data: bytes, limits: ReadLimits) -> tuple[Variables, list[str]]:
             "save('data.mat', '-v7')."
         )
     try:
-        _check_elements(memoryview(data)[HEADER_BYTES:], "<" if data[126:128] == b"IM" else ">", limits)
+        if data.startswith(b"MATLAB"):  # Version 4 has no such elements.
+            _check_elements(memoryview(data)[HEADER_BYTES:], "<" if data[126:128] == b"IM" else ">", limits)
         with warnings.catch_warnings(action="ignore"):
             contents = loadmat(io.BytesIO(data))  # type: ignore[arg-type]
         arrays = [

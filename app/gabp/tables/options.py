@@ -38,7 +38,11 @@ class ReadOptions(BaseModel):
     )
     transpose: bool | None = Field(None, description="Whether each sample is a column instead of a row.")
     variables: list[str] = Field([], description="The variables of a MAT file to read, side by side.")
-    missing: list[str] = Field([], description="More values that stand for a gap, such as -999.")
+    missing: list[str] = Field(
+        [],
+        description="More values that stand for a gap, such as -999.",
+        json_schema_extra={"typed_as": "phrases"},
+    )
     types: dict[str, ColumnType] = Field(
         {}, description="Column types by name. Cells that do not fit the type become gaps."
     )

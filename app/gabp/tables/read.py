@@ -1,13 +1,9 @@
 """A user's file as a table. What the file is follows from its content, whatever it is called."""
 
-import codecs
-import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 
-import chardet
 import numpy as np
 from pydantic import Field
 
@@ -16,20 +12,19 @@ from gabp.messages.message import Message, named
 from gabp.tables.delimited import read_delimited
 from gabp.tables.extract import extract_table
 from gabp.tables.json_text import JSON_START, json_content
-from gabp.tables.names import GENERATED_NAME, encodable, generated_name, quoted, unique_names
+from gabp.tables.names import GENERATED_NAME, generated_name, unique_names
 from gabp.tables.options import DEFAULT_LIMITS, DEFAULT_OPTIONS, ReadLimits, ReadOptions
 from gabp.tables.records import table_from_lists, table_from_rows
 from gabp.tables.table import Column, ColumnType, Table, match_name
+from gabp.tables.text import decode
 from gabp.tables.workbook import COMPOUND_START, ZIP_START, read_workbook
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
-INSPECTED = 20_000
-NOT_A_TABLE = Message(
-    "{subject} is not a table. Use CSV or other delimited text, xlsx, xls, ods, MAT or JSON."
+BLOCK_CHARACTERS = 2**22
+# Version 4 has no title. It starts with a matrix's type, rows, columns, 0 for real, and the length of its
+# name.
+MATLAB_START = re.compile(
+    rb"MATLAB \d\.\d MAT-file|[\0-4]\0{3}(...\0){2}\0{4}[\2-@]\0{3}[A-Za-z]\w*\0", re.DOTALL
 )
-MATLAB_START = re.compile(rb"MATLAB \d\.\d MAT-file")
-MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta|head)|%PDF-|# Created by Octave", re.IGNORECASE)
-CONTROL = re.compile("[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def read_table(
@@ -50,7 +45,16 @@ def read_table(
         grid, notes = read_workbook(data, options, limits, expected or ())
         table = _noted(extract_table(grid, options, limits, expected), notes)
         return replace(table, columns=tuple(replace(one, from_sheet=True) for one in table.columns))
-    text, notes = _decode(data, filename, options.encoding)
+    return _read_text(*decode(data, filename, options.encoding), options, limits, expected)
+
+
+def _read_text(
+    text: str,
+    notes: list[str],
+    options: ReadOptions,
+    limits: ReadLimits,
+    expected: Mapping[str, ColumnType] | None,
+) -> Table:
     if options.delimiter is None and (start := JSON_START.match(text)):
         content = json_content(text, start.end())
         if isinstance(content, dict):
@@ -58,6 +62,44 @@ def read_table(
         return _noted(table_from_rows(content, options, limits, expected), notes)
     grid, split_notes = read_delimited(text, options, limits)
     return _noted(extract_table(grid, options, limits, expected), notes + split_notes)
+
+
+class IrregularError(Exception):
+    """The file must be read as a whole."""
+
+
+def read_blocks(
+    data: bytes, filename: str, options: ReadOptions, limits: ReadLimits, expected: Mapping[str, ColumnType]
+) -> Iterator[Table]:
+    """A long text file, some lines at a time under its header, so that memory does not grow with its cells.
+
+    That is sound only while each line is a row and each block is read with the same decisions.
+    """
+    limits.check_bytes(len(data))
+    if (
+        len(data) < 2 * BLOCK_CHARACTERS
+        or MATLAB_START.match(data)
+        or data.startswith((ZIP_START, COMPOUND_START))
+    ):
+        raise IrregularError
+    text, notes = decode(data, filename, options.encoding)
+    start, rows, first = text.find("\n") + 1, 0, None
+    if options.header_row or options.first_row or options.last_row or not start:
+        raise IrregularError
+    header = text[:start]
+    while start < len(text):
+        end = text.find("\n", start + BLOCK_CHARACTERS) + 1
+        end = end if 0 < end < len(text) - BLOCK_CHARACTERS // 2 else len(text)
+        block, start = text[start:end], end
+        try:
+            table = _read_text(header + block, notes, options, limits, expected)
+        except InvalidInputError:
+            raise IrregularError from None
+        first, rows = first or (table.names, table.notes), rows + table.rows
+        if (table.names, table.notes) != first or table.rows != block.rstrip().count("\n") + 1:
+            raise IrregularError
+        limits.check_shape(rows, len(table.columns))
+        yield table
 
 
 def read_table_pair(
@@ -147,50 +189,3 @@ def _one_hot_as_classes(targets: Table) -> Table:
 
 def _noted(table: Table, notes: list[str]) -> Table:
     return replace(table, notes=(*notes, *table.notes))
-
-
-def _telling_lines(data: bytes) -> bytes:
-    """Among thousands of numbers, a few words are too few to tell the encoding. UTF-16 has NUL all over."""
-    if data.isascii() or data.count(0, 0, INSPECTED) * 20 > min(len(data), INSPECTED):
-        return data[:INSPECTED]
-    lines = (line for line in io.BytesIO(data) if not line.isascii())
-    return b"".join(islice(lines, 1000)).replace(b"\0", b"")
-
-
-def _decode(data: bytes, filename: str, given: str | None) -> tuple[str, list[str]]:
-    subject = quoted(filename, 100) if filename else Message("The file")
-    encoding = given or chardet.detect(_telling_lines(data), include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InvalidInputError(NOT_A_TABLE, subject=subject)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(
-            "Line {line} is not valid {encoding}. Set encoding, or save the file as UTF-8.",
-            "encoding",
-            line=line,
-            encoding=quoted(encoding),
-        ) from error
-    except (LookupError, ValueError) as error:
-        raise InvalidInputError(
-            "Unknown encoding {encoding}. Try utf-8 or gbk.", "encoding", encoding=quoted(encoding)
-        ) from error
-    if given or "\0" in text:
-        text = encodable(text).replace("\0", "")
-    # Old DOS programs end a file with Ctrl-Z.
-    text = text.removeprefix("\ufeff").removesuffix("\x1a")
-    head = text[:10_000]
-    if len(CONTROL.findall(head)) * 50 > len(head):
-        raise InvalidInputError(NOT_A_TABLE, subject=subject)
-    if MARKUP.match(head):
-        raise InvalidInputError(
-            "{subject} is a web page, XML, PDF or Octave text file. Open it and save it as xlsx or CSV, "
-            "or in Octave with save -v7.",
-            subject=subject,
-        )
-    if not text or text.isspace():
-        raise InvalidInputError("{subject} is empty.", subject=subject)
-    name = codecs.lookup(encoding).name
-    usual = given or name in ("ascii", "utf-8", "utf-8-sig") or (data.isascii() and b"\0" not in data)
-    return text, [] if usual else [Message("The text was read as {name} (option: encoding).", name=name)]

@@ -32,7 +32,13 @@ def table_to_bytes(table: Table) -> bytes:
         for column in table.columns
     ]
     described = FORMAT.stamped(
-        {"rows": table.rows, "columns": columns, "notes": stored(table.notes), "missing": table.missing}
+        {
+            "rows": table.rows,
+            "columns": columns,
+            "notes": stored(table.notes),
+            "missing": table.missing,
+            "test_rows": table.test_rows,
+        }
     )
     header = json.dumps(described).encode()
     header += b" " * (-len(header) % ALIGNMENT)
@@ -63,7 +69,12 @@ def table_from_bytes(data: bytes) -> Table:
                     column.get("unit", ""),
                 )
             )
-        return Table(tuple(columns), tuple(restored(header["notes"])), tuple(header.get("missing", ())))
+        return Table(
+            tuple(columns),
+            tuple(restored(header["notes"])),
+            tuple(header.get("missing", ())),
+            test_rows=header.get("test_rows", 0),
+        )
     except InvalidInputError:
         raise
     except (ValueError, KeyError, TypeError) as error:

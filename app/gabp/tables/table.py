@@ -1,7 +1,7 @@
 """Named, typed columns: what every reader produces and all learning consumes."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 from unicodedata import normalize
@@ -99,6 +99,7 @@ class Table:
     notes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # the user's gap markers
     targets: tuple[str, ...] = ()  # the columns of a targets file
+    test_rows: int = 0  # so many at its end came as the test set
 
     @property
     def rows(self) -> int:
@@ -116,4 +117,14 @@ class Table:
         return self.columns[names.index(found)]
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Table":
-        return replace(self, columns=tuple(column.take(rows) for column in self.columns))
+        return replace(self, columns=tuple(column.take(rows) for column in self.columns), test_rows=0)
+
+
+def labels_and_codes(column: Column) -> tuple[Sequence[str], NDArray[Any]]:
+    """A column of text or numbers as labels, and each row's position among them; -1 for a gap."""
+    if column.type == "text":
+        return column.labels, column.values
+    numbers = np.unique(column.values[~column.gaps])
+    return [number_label(number) for number in numbers.tolist()], np.where(
+        column.gaps, -1, numbers.searchsorted(column.values)
+    )

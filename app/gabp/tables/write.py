@@ -1,9 +1,11 @@
 """A table as a file that a spreadsheet opens correctly."""
 
 import io
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any, Literal
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,21 +19,34 @@ FORMULA_START = f"^ *({'|'.join(map(pl.escape_regex, FORMULA_STARTS))})"
 PLAIN_NUMBER, SHEET_DIGITS = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$", 15
 SIGNED_NUMBER = r"^ *[-+][0-9.,]*([eE][-+]?[0-9]+)?%?$"
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
-ROWS_AT_ONCE = 1000
+ROWS_AT_ONCE, SPOOLED_BYTES = 1000, 2**22
+CLOCK = re.compile(r"(\d{2,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+
+TableFormat = Literal["csv", "xlsx"]
 
 
-def write_table(table: Table, format: Literal["csv", "xlsx"]) -> bytes:
-    return _write_csv(table) if format == "csv" else _write_workbook(table)
-
-
-def _write_csv(table: Table) -> bytes:
-    file = io.BytesIO()
-    names = pl.DataFrame([[_inert(name) for name in table.names]], orient="row")
-    # Without the byte order mark, Excel reads the file in the computer's own encoding.
-    names.write_csv(file, include_header=False, include_bom=True)
-    cells = pl.DataFrame({str(position): _series(column) for position, column in enumerate(table.columns)})
-    cells.write_csv(file, include_header=False)
+def write_table(table: Table, format: TableFormat) -> bytes:
+    write_blocks([table], format, file := io.BytesIO())
     return file.getvalue()
+
+
+def write_blocks(blocks: Iterable[Table], format: TableFormat, file: IO[bytes]) -> None:
+    """One table, given some rows at a time."""
+    (_write_csv if format == "csv" else _write_workbook)(blocks, file)
+
+
+def _write_csv(blocks: Iterable[Table], file: IO[bytes]) -> None:
+    for number, table in enumerate(blocks):
+        text = io.BytesIO()
+        if not number:
+            names = pl.DataFrame([[_inert(name) for name in table.names]], orient="row")
+            # Without the byte order mark, Excel reads the file in the computer's own encoding.
+            names.write_csv(text, include_header=False, include_bom=True)
+        cells = pl.DataFrame(
+            {str(position): _series(column) for position, column in enumerate(table.columns)}
+        )
+        cells.write_csv(text, include_header=False)
+        file.write(text.getbuffer())
 
 
 def _series(column: Column) -> pl.Series:
@@ -65,32 +80,33 @@ class _AllDigits(float):
         return repr(self)
 
 
-def _write_workbook(table: Table) -> bytes:
+def _write_workbook(blocks: Iterable[Table], file: IO[bytes]) -> None:
     import xlsxwriter
 
-    if table.rows > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
-        raise InvalidInputError(
-            "A sheet holds at most {rows:,} rows and {columns:,} columns. Ask for CSV.",
-            "format",
-            rows=SHEET_ROWS,
-            columns=SHEET_COLUMNS,
-        )
-    file = io.BytesIO()
     # Written row by row, the cells need not all be held as objects.
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
+        sheet, row = workbook.add_worksheet(), 0
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True})
-        for position, column in enumerate(table.columns):
-            sheet.set_column(position, position, 20 if column.type == "date" else 14)
-            sheet.write_string(0, position, column.name, bold)
-        writers = [_cell_writer(workbook, sheet, column) for column in table.columns]
-        for start in range(0, table.rows, ROWS_AT_ONCE):
-            block = map(_cells, table.take(slice(start, start + ROWS_AT_ONCE)).columns)
-            for row, values in enumerate(zip(*block, strict=True), start + 1):
-                for position, value in enumerate(values):
-                    writers[position](row, position, value)
-    return file.getvalue()
+        for table in blocks:
+            if row + table.rows > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
+                raise InvalidInputError(
+                    "A sheet holds at most {rows:,} rows and {columns:,} columns. Ask for CSV.",
+                    "format",
+                    rows=SHEET_ROWS,
+                    columns=SHEET_COLUMNS,
+                )
+            for position, column in enumerate(() if row else table.columns):
+                sheet.set_column(position, position, 20 if column.type == "date" else 14)
+                sheet.write_string(0, position, column.name, bold)
+            writers = [_cell_writer(workbook, sheet, column) for column in table.columns]
+            for start in range(0, table.rows, ROWS_AT_ONCE):
+                for values in zip(
+                    *map(_cells, table.take(slice(start, start + ROWS_AT_ONCE)).columns), strict=True
+                ):
+                    row += 1
+                    for position, value in enumerate(values):
+                        writers[position](row, position, value)
 
 
 def _cells(column: Column) -> Iterable[Any]:
@@ -111,9 +127,16 @@ def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, in
         if code >= 0:
             sheet.write_string(row, position, column.labels[code])
 
+    clock = workbook.add_format({"num_format": "[h]:mm:ss"})
+
     def as_written(row: int, position: int, cell: tuple[str, bool]) -> None:
         if cell[1] and cell[0]:
             number(row, position, float(cell[0]))
+        elif column.from_sheet and cell[0] in ("true", "false"):
+            sheet.write_boolean(row, position, cell[0] == "true")
+        elif column.from_sheet and (time := CLOCK.fullmatch(cell[0])):
+            days = np.dot([*map(float, time.groups())], (1 / 24, 1 / 1440, 1 / 86_400))
+            sheet.write_number(row, position, days, clock)
         elif cell[0]:
             sheet.write_string(row, position, cell[0])
 
@@ -132,3 +155,8 @@ def _cell_writer(workbook: Any, sheet: Any, column: Column) -> Callable[[int, in
             sheet.write_string(row, position, value.isoformat(" "))
 
     return date
+
+
+def spool() -> IO[bytes]:
+    """A file without a name, which is in memory while it is small."""
+    return SpooledTemporaryFile(SPOOLED_BYTES)

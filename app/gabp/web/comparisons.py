@@ -2,18 +2,12 @@
 
 from fastapi import Response
 
-from gabp.api.parameters import CurrentPaging
 from gabp.charts.catalogue import figures_of
 from gabp.charts.results import ComparisonOutcome
 from gabp.services import comparisons
 from gabp.web.pages import CurrentVisit, page_router, see
 
 router = page_router("/comparisons")
-
-
-@router.get("")
-def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
-    return visit.page("comparisons.html", page=comparisons.list_comparisons(visit.service, paging))
 
 
 @router.get("/{id}")
@@ -28,9 +22,3 @@ def comparison_page(visit: CurrentVisit, id: str) -> Response:
 def cancel(visit: CurrentVisit, id: str) -> Response:
     comparisons.cancel_comparison(visit.service, id)
     return see(f"/comparisons/{id}")
-
-
-@router.post("/{id}/delete")
-def delete(visit: CurrentVisit, id: str) -> Response:
-    comparisons.delete_comparison(visit.service, id)
-    return see("/comparisons")

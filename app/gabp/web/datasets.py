@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from fastapi import Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import FormData
 
-from gabp.api.parameters import CurrentPaging
+from gabp.api.bodies import form_file
 from gabp.api.replies import attachment
 from gabp.learning.data.columns import default_inputs
 from gabp.services import datasets, experiments
@@ -17,18 +16,14 @@ from gabp.spec.optimize import SuggestRequest
 from gabp.store.jobs import JobFilter
 from gabp.store.records import Paging
 from gabp.tables.options import ReadOptions
-from gabp.web.fields import fields_of, request_from, shown
+from gabp.web.fields import fields_of, read_options, shown
 from gabp.web.forms import typed_number
-from gabp.web.pages import CurrentVisit, Visit, page_router, see
+from gabp.web.pages import CurrentVisit, page_router, see
 
 RECENT_JOBS = 10
+NEXT_PAGES = ("train", "compare", "suggest")
 
 router = page_router("/datasets")
-
-
-@router.get("")
-def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
-    return visit.page("datasets.html", page=datasets.list_datasets(visit.service, paging))
 
 
 @router.get("/{id}")
@@ -46,7 +41,7 @@ def dataset_page(visit: CurrentVisit, id: str) -> Response:
 @router.post("/{id}")
 async def read_again(visit: CurrentVisit, id: str) -> Response:
     service, form = visit.service, visit.form
-    dataset = await run_in_threadpool(datasets.get_dataset, service, id)
+    dataset = datasets.get_dataset(service, id)
     types = {
         column.name: type
         for position, column in enumerate(dataset.columns)
@@ -54,14 +49,18 @@ async def read_again(visit: CurrentVisit, id: str) -> Response:
         and (type != column.type or column.name in dataset.options.types)
     }
     with form.attempt("read"):
-        options = parse(ReadOptions, {**request_from(fields_of(ReadOptions, form), form), "types": types})
-        if options != dataset.options:
-            dataset = await service.heavy(datasets.reread_dataset, service, id, options)
-        return see(f"/datasets/{dataset.id}")
-    return await run_in_threadpool(dataset_page, visit, id)
+        options, targets = read_options(form), await form_file(form.posted, "targets")
+        if types and options != dataset.options.model_copy(update={"types": {}}):  # It may be another sheet.
+            present = datasets.column_names(service, dataset, options)
+            types = {name: type for name, type in types.items() if name in present}
+        if (options := read_options(form, types=types)) != dataset.options or targets:
+            dataset = datasets.reread_dataset(service, id, options, visit.key, targets)
+        return see(f"/datasets/{dataset.id}" + (f"/{form['then']}" if form["then"] in NEXT_PAGES else ""))
+    return dataset_page(visit, id)
 
 
-def _suggest(visit: Visit, id: str) -> Response:
+@router.api_route("/{id}/suggest", methods=["GET", "POST"])
+def suggest(visit: CurrentVisit, id: str) -> Response:
     service, form, found = visit.service, visit.form, None
     dataset, table = datasets.get_dataset(service, id), datasets.dataset_table(service, id)
     roles = {column: form[f"goal-{at}"] for at, column in enumerate(table.columns)}
@@ -91,14 +90,3 @@ def _suggest(visit: Visit, id: str) -> Response:
     useful = default_inputs(table.columns)[0]
     usual = ["setting" if column in useful else "unused" for column in table.columns[:-1]]
     return visit.page("suggest.html", dataset=dataset, usual=[*usual, "minimize"], found=found)
-
-
-@router.api_route("/{id}/suggest", methods=["GET", "POST"])
-async def suggest(visit: CurrentVisit, id: str) -> Response:
-    return await visit.service.heavy(_suggest, visit, id)
-
-
-@router.post("/{id}/delete")
-def delete(visit: CurrentVisit, id: str) -> Response:
-    datasets.delete_dataset(visit.service, id)
-    return see("/datasets")

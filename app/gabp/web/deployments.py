@@ -1,28 +1,58 @@
-"""Deployments: the list, each one's history, and rolling back."""
+"""A deployment: its health and history, rolling back, and retraining."""
 
 from typing import Any
 
 from fastapi import Response
 
-from gabp.api.parameters import CurrentPaging
-from gabp.services import deployments
+from gabp.api.context import CurrentCaller
+from gabp.charts.drawing import Figure
+from gabp.charts.health import daily_figure
+from gabp.messages.language import Words
+from gabp.messages.terms import METRICS
+from gabp.services import deployments, retraining
 from gabp.services.models import get_model
-from gabp.services.schemas.deployments import RollbackRequest
+from gabp.services.schemas.deployments import DeploymentHealth, RollbackRequest
+from gabp.services.watching import deployment_health
 from gabp.spec.base import parse
+from gabp.store.errors import ConflictError
+from gabp.tables.options import ReadOptions
+from gabp.web.fields import fields_of
 from gabp.web.pages import CurrentVisit, Visit, page_router, see
 
 router = page_router("/deployments")
 
 
-@router.get("")
-def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
-    return visit.page("deployments.html", page=deployments.list_deployments(visit.service, paging))
+def _figures(health: DeploymentHealth, say: Words) -> list[Figure]:
+    figures = []
+    for name in ("rmse", "accuracy", "coverage"):
+        values = {one.day: getattr(one.metrics, name) for one in health.days if one.metrics}
+        if len(values) > 1 and None not in values.values():
+            figures.append(
+                daily_figure(name, say(METRICS[name]), values, getattr(health.promised, name, None), say)
+            )
+    if len(asked := {one.day: float(one.asked) for one in health.days if one.asked}) > 1:
+        figures.append(daily_figure("asked", say("Rows predicted"), asked, None, say))
+    return figures
 
 
 def show_deployment(visit: Visit, name: str, **answer: Any) -> Response:
     deployment = deployments.get_deployment(visit.service, name)
     model = get_model(visit.service, deployment.model_id)
-    return visit.page("deployment.html", deployment=deployment, model=model, answer=answer)
+    health = deployment_health(visit.service, name)
+    values = {
+        "health": health,
+        "figures": _figures(health, visit.say),
+        "options": fields_of(ReadOptions, visit.form),
+    }
+    return visit.page("deployment.html", deployment=deployment, model=model, answer=answer, **values)
+
+
+def check_shown(visit: Visit, model_id: str) -> None:
+    """A form says which model its page showed."""
+    if visit.form["model_id"] not in ("", model_id):
+        raise ConflictError(
+            "This deployment has been switched to another model since the page was loaded. Reload it."
+        )
 
 
 @router.get("/{name}")
@@ -31,15 +61,16 @@ def deployment_page(visit: CurrentVisit, name: str) -> Response:
 
 
 @router.post("/{name}/rollback")
-def roll_back(visit: CurrentVisit, name: str) -> Response:
+def roll_back(visit: CurrentVisit, caller: CurrentCaller, name: str) -> Response:
+    check_shown(visit, deployments.get_deployment(visit.service, name).model_id)
     with visit.form.attempt("rollback"):
         version = parse(RollbackRequest, {"version": visit.form["version"] or None}).version
-        deployments.roll_back(visit.service, name, version)
+        deployments.roll_back(visit.service, name, version, caller)
         return see(f"/deployments/{name}")
     return show_deployment(visit, name)
 
 
-@router.post("/{name}/delete")
-def delete(visit: CurrentVisit, name: str) -> Response:
-    deployments.delete_deployment(visit.service, name)
-    return see("/deployments")
+@router.post("/{name}/retrain")
+def retrain(visit: CurrentVisit, name: str) -> Response:
+    check_shown(visit, deployments.get_deployment(visit.service, name).model_id)
+    return see(f"/jobs/{retraining.retrain(visit.service, name, visit.key).id}")

@@ -10,6 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from gabp.spec.base import parse
+from gabp.tables.options import ReadOptions
 from gabp.web.forms import Form, typed_list, typed_number
 
 Schema = Mapping[str, Any]
@@ -20,7 +22,9 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 @dataclass(frozen=True)
 class Field:
     path: tuple[str, ...]
-    type: str  # as JSON Schema has it; "kind" for the choice among operators, "numbers" for a list of them
+    # As JSON Schema has it; "kind" for the choice among operators; or a list of "numbers", of "rows" counted
+    # from 1, or of "phrases", which may hold spaces.
+    type: str
     help: str = ""
     default: str = ""
     choices: Mapping[str, str] = field(default_factory=dict)  # labels by value
@@ -35,15 +39,16 @@ class Field:
         return text if not self.choices or text in self.choices else ""
 
     def value(self, text: str) -> Any:
-        if self.type in ("boolean", "kind") and text in _CONSTANTS:
+        if text in _CONSTANTS and self.type not in ("string", "array", "phrases"):
             return _CONSTANTS[text]
         if self.type == "kind":
             return {"kind": text}
+        if self.type == "rows":
+            return [one - 1 if isinstance(one, int) else one for one in map(typed_number, typed_list(text))]
         if self.type == "numbers":
             return [typed_number(item) for item in typed_list(text)]
-        if self.type == "array":
-            # A space may be within an item, as in the gap marker "not measured".
-            return typed_list(text, spaces_part=not self.name.endswith("missing"))
+        if self.type in ("array", "phrases"):
+            return typed_list(text, spaces_part=self.type == "array")
         return text if self.type == "string" else typed_number(text)
 
 
@@ -54,7 +59,20 @@ def shown(value: Any) -> str:
         return str(value["kind"])
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def typed_values(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """By the names of their fields. An operator's own field holds its kind."""
+    for name, value in settings.items():
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            value = value[0]
+        if isinstance(value, Mapping):
+            yield from typed_values(value, f"{prefix}{name}.")
+        elif name == "kind":
+            yield from ((prefix + name, value), (prefix.rstrip("."), value))
+        else:
+            yield prefix + name, value
 
 
 def _listed(values: Iterable[str]) -> dict[str, str]:
@@ -86,7 +104,11 @@ class _Walk:
                 numbers = own.get("items", {}).get("type") in ("integer", "number")
                 choices = ("true", "false") if own["type"] == "boolean" else own.get("enum", ())
                 yield Field(
-                    here, "numbers" if numbers else own["type"], help, shown(default), _listed(choices)
+                    here,
+                    own.get("typed_as") or ("numbers" if numbers else own["type"]),
+                    own.get("help_on_page", help),
+                    shown(default),
+                    _listed(choices),
                 )
 
     def operator(self, union: Schema, default: Any, path: tuple[str, ...], optional: bool) -> Iterator[Field]:
@@ -130,3 +152,7 @@ def request_from(fields: Iterable[Field], form: Form) -> dict[str, Any]:
                 place = place.setdefault(name, {})
             place[one.path[-1]] = one.value(text)
     return request
+
+
+def read_options(form: Form, **more: Any) -> ReadOptions:
+    return parse(ReadOptions, request_from(fields_of(ReadOptions, form), form) | more)

@@ -2,24 +2,17 @@
 
 from fastapi import Response
 
-from gabp.api.parameters import CurrentPaging
 from gabp.charts.accuracy import rows_where
 from gabp.charts.catalogue import figures_of, numbered
 from gabp.charts.traces import trace_figures
 from gabp.services import jobs
 from gabp.services.results import job_results
-from gabp.store.jobs import JobFilter
 from gabp.tables.records import table_to_rows
 from gabp.web.pages import CurrentVisit, page_router, see
 
 SHOWN_ROWS = 100
 
 router = page_router("/jobs")
-
-
-@router.get("")
-def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
-    return visit.page("jobs.html", page=jobs.list_jobs(visit.service, paging, JobFilter(standalone=True)))
 
 
 @router.get("/{id}")
@@ -39,7 +32,6 @@ def job_page(visit: CurrentVisit, id: str, target: int = 0, explained: bool = Fa
         job=job,
         target=name,
         explained=explained,
-        data_name=results.data_name,
         figures=[one for one in figures_of(results, visit.say.language) if one.target in (None, name)],
         rows=table_to_rows(rows, 0, SHOWN_ROWS),
         row_count=rows.rows,
@@ -50,9 +42,3 @@ def job_page(visit: CurrentVisit, id: str, target: int = 0, explained: bool = Fa
 def cancel(visit: CurrentVisit, id: str) -> Response:
     jobs.cancel_job(visit.service, id)
     return see(f"/jobs/{id}")
-
-
-@router.post("/{id}/delete")
-def delete(visit: CurrentVisit, id: str) -> Response:
-    jobs.delete_job(visit.service, id)
-    return see("/jobs")

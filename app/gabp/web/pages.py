@@ -12,17 +12,16 @@ from fastapi.routing import APIRoute
 from jinja2 import Environment
 from starlette.datastructures import FormData
 
-from gabp.api.context import service_of
-from gabp.api.problems import answer_error, status_of
+from gabp.api.context import LANGUAGE_COOKIE, language_of, service_of
+from gabp.api.problems import answer_error, described
 from gabp.charts.markup import environment
 from gabp.errors import GabpError
-from gabp.messages.language import LANGUAGES, Language, Words, words
+from gabp.messages.language import Language, Words, words
+from gabp.services.callers import Caller
 from gabp.services.service import Service
-from gabp.store.errors import UnavailableError
 from gabp.web import assets, wording
 from gabp.web.forms import Form
 
-LANGUAGE_COOKIE = "gabp_language"
 COOKIE_SECONDS = 365 * 24 * 3600
 # A table may have thousands of columns, each with several fields.
 MOST_FIELDS = 20_000
@@ -32,6 +31,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
+    "Gabp-Page": "1",  # tells it from a proxy's page
 }
 
 
@@ -40,13 +40,6 @@ def _templates(language: Language) -> Environment:
     templates = environment(words(language), "gabp.web")
     templates.globals |= {"asset": assets.address, "wording": wording}
     return templates
-
-
-def _language(request: Request) -> Language:
-    """The switch's choice, or else the browser's. Browsers list their languages best first."""
-    accepted = [tag.strip()[:2].lower() for tag in request.headers.get("accept-language", "").split(",")]
-    wishes = [request.query_params.get("language"), request.cookies.get(LANGUAGE_COOKIE), *accepted]
-    return next((language for wish in wishes for language in LANGUAGES if language == wish), "en")
 
 
 @dataclass(frozen=True)
@@ -59,15 +52,30 @@ class Visit:
         return service_of(self.request)
 
     @property
+    def caller(self) -> Caller | None:
+        return self.request.scope.get("caller")
+
+    @property
+    def key(self) -> str | None:
+        """The page's script sends the same one with each try of a form, so that nothing is made twice."""
+        return self.request.headers.get("idempotency-key")
+
+    @property
     def say(self) -> Words:
-        return words(_language(self.request))
+        return words(language_of(self.request))
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        request, language = self.request, _language(self.request)
+        request, language = self.request, language_of(self.request)
         html = (
             _templates(language)
             .get_template(template)
-            .render(request=request, form=self.form, secured=bool(self.service.settings.token), **values)
+            .render(
+                request=request,
+                form=self.form,
+                caller=self.caller,
+                secured=bool(self.caller and self.caller.name),
+                **values,
+            )
         )
         response = HTMLResponse(html, status, HEADERS)
         if request.query_params.get("language") == language:
@@ -98,10 +106,8 @@ class _PageRoute(APIRoute):
         async def errors_as_pages(request: Request) -> Response:
             try:
                 return await handler(request)
-            except UnavailableError:  # The driver's words name hosts and users.
-                return _error_page(request, 503, wording.DATABASE_DOWN)
             except GabpError as error:
-                return _error_page(request, status_of(error), error.message)
+                return _error_page(request, *described(error))
             except RequestValidationError:
                 return _error_page(request, 404, wording.NO_SUCH_PAGE)
 

@@ -1,11 +1,14 @@
-"""Signing in with the server's token, and out again."""
+"""Signing in with the server's token or a key, and out again. The cookie is a session, and never either."""
 
 import re
 
 from fastapi import Response
+from fastapi.concurrency import run_in_threadpool
 
-from gabp.api.access import SIGN_IN_PATH, sign_in, sign_out
+from gabp.api.access import COOKIE
+from gabp.api.rules import SIGN_IN_PATH
 from gabp.errors import InvalidInputError
+from gabp.services.callers import SESSION_SECONDS
 from gabp.web.pages import CurrentVisit, page_router, see
 from gabp.web.wording import WRONG_TOKEN
 
@@ -15,21 +18,30 @@ router = page_router()
 
 
 @router.api_route(SIGN_IN_PATH, methods=["GET", "POST"])
-def sign_in_page(visit: CurrentVisit, next: str = "/") -> Response:
+async def sign_in(visit: CurrentVisit, next: str = "/") -> Response:
     # Only a path of this server, so that a link cannot send the user elsewhere once signed in.
-    onward = see(next if _OWN_PATH.fullmatch(next) else "/")
+    onward, callers = see(next if _OWN_PATH.fullmatch(next) else "/"), visit.service.callers
     if visit.service.settings.token is None:
         return onward
     if visit.request.method == "POST":
         with visit.form.attempt("sign-in"):
-            if not sign_in(visit.request, onward, visit.form["token"]):
+            if not ((caller := await callers.by_token(visit.form["token"])) and caller.may("read")):
                 raise InvalidInputError(WRONG_TOKEN, "token")
+            cookie, secure = (
+                await run_in_threadpool(callers.open_session, caller),
+                visit.request.url.scheme == "https",
+            )
+            onward.set_cookie(
+                COOKIE, cookie, SESSION_SECONDS, httponly=True, samesite="strict", secure=secure
+            )
             return onward
     return visit.page("sign_in.html")
 
 
 @router.post("/sign-out")
-def leave() -> Response:
+def sign_out(visit: CurrentVisit) -> Response:
+    if cookie := visit.request.cookies.get(COOKIE):
+        visit.service.callers.close_session(cookie)
     response = see(SIGN_IN_PATH)
-    sign_out(response)
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
     return response

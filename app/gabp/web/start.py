@@ -1,18 +1,20 @@
 """The first page: upload a table, or run an example."""
 
 from fastapi import Response
-from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
 
 from gabp.api.bodies import form_file, required_file
+from gabp.errors import InvalidInputError
 from gabp.examples import EXAMPLES
 from gabp.services.catalogue import run_example
 from gabp.services.datasets import create_dataset
+from gabp.services.files import File
 from gabp.services.jobs import list_jobs
-from gabp.spec.base import parse
 from gabp.store.jobs import JobFilter
 from gabp.store.records import Paging
 from gabp.tables.options import ReadOptions
-from gabp.web.fields import fields_of, request_from
+from gabp.web.fields import fields_of, read_options
+from gabp.web.forms import Form
 from gabp.web.pages import CurrentVisit, page_router, see
 
 RECENT_JOBS = 5
@@ -31,17 +33,25 @@ def start_page(visit: CurrentVisit) -> Response:
     )
 
 
+async def _table_and_targets(form: Form) -> tuple[File, ReadOptions, File | None]:
+    """Of two files that are dropped together, the smaller holds the targets."""
+    dropped, targets = form.posted.getlist("file"), await form_file(form.posted, "targets")
+    if len(dropped) > 2 - bool(targets):
+        raise InvalidInputError("Give one table, or one of inputs and one of targets.", "file")
+    files = [await required_file(FormData({"file": one})) for one in dropped or [""]]
+    files.sort(key=lambda file: -len(file.data))
+    return files[0], read_options(form), files[1] if files[1:] else targets
+
+
 @router.post("/")
 async def upload(visit: CurrentVisit) -> Response:
     service, form = visit.service, visit.form
     with form.attempt("upload"):
-        file, targets = await required_file(form.posted), await form_file(form.posted, "targets")
-        options = parse(ReadOptions, request_from(fields_of(ReadOptions, form), form))
-        dataset = await service.heavy(create_dataset, service, file, options, targets)
+        dataset = create_dataset(service, *await _table_and_targets(form), key=visit.key)
         return see(f"/datasets/{dataset.id}")
-    return await run_in_threadpool(start_page, visit)
+    return start_page(visit)
 
 
 @router.post("/examples/{name}")
 def example(visit: CurrentVisit, name: str) -> Response:
-    return see(f"/jobs/{run_example(visit.service, name).id}")
+    return see(f"/jobs/{run_example(visit.service, name, None, visit.key).id}")

@@ -1,12 +1,14 @@
 """The forms that start a job or a comparison. Each change is planned, to show what would run."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fastapi import Response
 from starlette.datastructures import FormData
 
+from gabp.errors import InvalidInputError
 from gabp.learning.comparison import plan_comparison
 from gabp.learning.plan import plan
 from gabp.services.comparisons import submit_comparison
@@ -17,11 +19,11 @@ from gabp.services.schemas.datasets import Dataset
 from gabp.services.schemas.jobs import JobSubmission
 from gabp.spec.base import parse
 from gabp.spec.comparison import DEFAULT_METHODS, ComparisonRequest, ComparisonSpec
-from gabp.spec.job import BALANCED, JobSpec, Question
+from gabp.spec.job import BALANCED, JobRequest, JobSpec, Question
 from gabp.spec.methods import DEFAULT_METHOD, LEARNERS, METHODS, EnsembleMethod
 from gabp.spec.overrides import resolve
 from gabp.store.records import Paging
-from gabp.web.fields import Field, fields_of, request_from, shown
+from gabp.web.fields import Field, fields_of, request_from, shown, typed_values
 from gabp.web.forms import Form
 from gabp.web.pages import CurrentVisit, Visit, page_router, see
 
@@ -106,7 +108,23 @@ def _question(visit: Visit, id: str) -> _Question:
     return _Question(visit.form, get_dataset(visit.service, id), split)
 
 
-def _same_question(spec: JobSpec, names: list[str]) -> FormData:
+def _changed_settings(visit: Visit, id: str, spec: JobSpec) -> dict[str, Any]:
+    """Those in which the job differs from its method as planned on the same rows, by their fields' names."""
+    asked, usual = spec.model_dump(mode="json"), {"overrides": resolve(spec.method).model_dump(mode="json")}
+    with suppress(InvalidInputError):
+        table, test_table = tables_for(visit.service, id, spec.split)
+        plain = JobRequest.model_validate(asked | {"overrides": {}, "window": None})
+        usual = plan(table, plain, test_table).spec.model_dump(mode="json")
+    own, others = (
+        dict(typed_values({name: one.get(name) for name in ("overrides", "window")}))
+        for one in (asked, usual)
+    )
+    return {
+        name: "null" if value is None else value for name, value in own.items() if value != others.get(name)
+    }
+
+
+def _same_question(spec: JobSpec, names: list[str], changed: dict[str, Any]) -> FormData:
     """With the job's seed and split, so that the next model is measured on the same rows."""
     time, names = "time_column" if spec.task == "forecast" else "row_time", [*names, BALANCED]
     columns = {
@@ -119,28 +137,32 @@ def _same_question(spec: JobSpec, names: list[str]) -> FormData:
         "weights": [spec.weights],
     }
     chosen = [(role, names.index(one)) for role, given in columns.items() for one in given if one in names]
-    split = [(f"split.{name}", value) for name, value in spec.split.model_dump(mode="json").items()]
-    settings = spec.model_dump(mode="json", include={"task", "method", "seed", "horizon", "season"}).items()
-    return FormData([(name, shown(value)) for name, value in (*chosen, *split, *settings)])
+    kept = {"task", "method", "seed", "horizon", "season", "split", "intervals", "interval_level"}
+    settings = dict(typed_values(spec.model_dump(mode="json", include=kept))) | changed
+    settings["split.test_rows"] = [row + 1 for row in spec.split.test_rows or ()]
+    return FormData([(name, shown(value)) for name, value in (*chosen, *settings.items())])
 
 
 @router.api_route("/train", methods=["GET", "POST"])
 def train(visit: CurrentVisit, id: str, like: str | None = None) -> Response:
     form, question = visit.form, _question(visit, id)
     if like:
-        form.posted = _same_question(get_job(visit.service, like).spec, question.names)
+        earlier = get_job(visit.service, like).spec
+        form.posted = _same_question(earlier, question.names, _changed_settings(visit, id, earlier))
     method = form["method"] if form["method"] in METHODS else DEFAULT_METHOD
     general, overrides = (
         fields_of(Question, form, "seed", "intervals", "interval_level"),
         method_fields(method, form),
     )
-    request = question.request([*general, *overrides], method=method)
+    request = question.request(
+        [*general, *overrides], method=method, **({"name": form["title"]} if form["title"] else {})
+    )
     spec: JobSpec | None = None
     notes: Sequence[str] = ()
     with form.attempt("train"):
         submission = parse(JobSubmission, request)
         if form["start"]:
-            return see(f"/jobs/{submit_job(visit.service, submission).id}")
+            return see(f"/jobs/{submit_job(visit.service, submission, visit.key).id}")
         table, test_table = tables_for(visit.service, id, submission.split)
         planned = plan(table, submission, test_table)
         spec, notes = planned.spec, planned.notes
@@ -167,7 +189,7 @@ def compare(visit: CurrentVisit, id: str) -> Response:
     with form.attempt("compare"):
         submission = parse(ComparisonSubmission, request)
         if form["start"]:
-            return see(f"/comparisons/{submit_comparison(visit.service, submission).id}")
+            return see(f"/comparisons/{submit_comparison(visit.service, submission, visit.key).id}")
         table, test_table = tables_for(visit.service, id, submission.split)
         spec = plan_comparison(table, submission, test_table).spec
     fields = {

@@ -1,40 +1,47 @@
-"""Predict, forecast and optimise from a form, alike on a model's page and on a deployment's."""
+"""Predict, forecast, optimise and evaluate from a form, alike on a model's page and on a deployment's."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 from fastapi import Response
-from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
 
 from gabp.api.bodies import form_file, required_file
 from gabp.api.replies import attachment
-from gabp.charts.catalogue import numbered
+from gabp.charts.catalogue import evaluation_figures, numbered
 from gabp.charts.explanations import explanation_figures
 from gabp.charts.forecast import forecast_figures
 from gabp.charts.front import front_figures
+from gabp.charts.render import zip_figures
 from gabp.design.answers import settings_table
 from gabp.errors import InvalidInputError
 from gabp.model.binding import as_table
 from gabp.model.content import raw_label
 from gabp.model.inputs import Input
-from gabp.services import predictions
 from gabp.services.cache import Address, Loaded
-from gabp.services.files import File, table_download
+from gabp.services.evaluations import evaluate_model
+from gabp.services.files import Download, table_download
 from gabp.services.jobs import job_rows
 from gabp.services.models import get_model
+from gabp.services.predictions import Predictor
 from gabp.services.schemas.models import ForecastRequest
+from gabp.services.watching import post_actuals
 from gabp.spec.base import parse
 from gabp.spec.optimize import OptimizeRequest
 from gabp.store.errors import NotFoundError
 from gabp.tables.table import Table
-from gabp.web.deployments import show_deployment
+from gabp.web.deployments import check_shown, show_deployment
+from gabp.web.fields import read_options
 from gabp.web.forms import Form, typed_number
 from gabp.web.models import show_model
 from gabp.web.pages import CurrentVisit, Visit, page_router
 from gabp.web.wording import NOT_A_NUMBER
 
-MOST_FORECAST_FIGURES = 6
+MOST_FIGURES = 6
+
+Answer = dict[str, Any] | Response
+Use = Literal["predict", "batch", "forecast", "optimize", "evaluate", "actuals"]
 
 router = page_router()
 
@@ -50,17 +57,18 @@ def _cell(form: Form, field: str, one: Input) -> Any:
     return value
 
 
-def _predict(visit: Visit, loaded: Loaded) -> dict[str, Any]:
-    row = {one.name: _cell(visit.form, f"input-{at}", one) for at, one in enumerate(loaded.model.inputs)}
-    prediction, figures = predictions.predict_rows(visit.service, loaded, [row]), []
+def _predict(visit: Visit, predictor: Predictor) -> Answer:
+    model, figures = predictor.loaded.model, []
+    row = {one.name: _cell(visit.form, f"input-{at}", one) for at, one in enumerate(model.inputs)}
+    prediction = predictor.answer(predictor.predict([row]))
     if visit.form["explain"]:
-        every = explanation_figures(loaded.model, as_table([row], loaded.model.inputs), visit.say)
+        every = explanation_figures(model, as_table([row], model.inputs), visit.say)
         figures = numbered([one for one in every if one.name in ("shapley-row", "response")])
     return {"row": row, "prediction": prediction, "figures": figures}
 
 
-def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any] | Response:
-    form, model, fixed, bounds = visit.form, loaded.model, {}, {}
+def _optimize(visit: Visit, predictor: Predictor) -> Answer:
+    form, model, fixed, bounds = visit.form, predictor.loaded.model, {}, {}
     for at, one in enumerate(model.inputs):
         held, low, high = (_cell(form, f"{role}-{at}", one) for role in ("fixed", "low", "high"))
         if held is not None:
@@ -80,7 +88,7 @@ def _optimize(visit: Visit, loaded: Loaded) -> dict[str, Any] | Response:
         "weights": weights,
         "extrapolate": bool(form["extrapolate"]),
     }
-    best = predictions.optimize_inputs(loaded, parse(OptimizeRequest, request))
+    best = predictor.optimize(parse(OptimizeRequest, request))
     if form["download"]:
         return attachment(table_download(settings_table(best.front), "front", "xlsx"))
     return {"optimum": best, "figures": numbered(front_figures(best, visit.say))}
@@ -94,47 +102,66 @@ def _past(visit: Visit, loaded: Loaded) -> Table | None:
     return None
 
 
-def _forecast(
-    visit: Visit, loaded: Loaded, history: File | None, future: File | None
-) -> dict[str, Any] | Response:
-    horizon = parse(
-        ForecastRequest, {"horizon": typed_number(visit.form["horizon"]) if visit.form["horizon"] else None}
-    ).horizon
-    steps = predictions.forecast_files(visit.service, loaded, horizon, history, future)
+def _forecast(visit: Visit, predictor: Predictor, history: Table | None, future: Table | None) -> Answer:
+    typed, loaded = visit.form["horizon"], predictor.loaded
+    steps = predictor.forecast(
+        parse(ForecastRequest, {"horizon": typed_number(typed) if typed else None}).horizon, history, future
+    )
     if visit.form["download"]:
-        return attachment(predictions.answer_as_file(steps, None, "forecast", "csv"))
+        return attachment(predictor.forecast_as_file(steps, "csv"))
     past = None if history else _past(visit, loaded)
     figures = numbered(
         forecast_figures(
             loaded.model, lambda: steps, [*dict.fromkeys(steps.series)] or [None], past, visit.say
         )
     )
-    return {"forecast": predictions.answer(loaded, steps), "figures": figures[:MOST_FORECAST_FIGURES]}
+    return {"forecast": predictor.answer(steps), "figures": figures[:MOST_FIGURES]}
 
 
-def _add_route(kind: Literal["model", "deployment"], show: Callable[..., Response]) -> None:
-    @router.post(f"/{kind}s/{{name}}/{{use}}")
-    async def use_model(
-        visit: CurrentVisit, name: str, use: Literal["predict", "batch", "forecast", "optimize"]
-    ) -> Response:
-        service, form = visit.service, visit.form
-        loaded = await run_in_threadpool(service.models.get, Address(kind, name))
-        answer: dict[str, Any] | Response = {}
-        with form.attempt(use):
-            if use == "predict":
-                answer = await run_in_threadpool(_predict, visit, loaded)
-            elif use == "optimize":
-                answer = await service.heavy(_optimize, visit, loaded)
-            elif use == "forecast":
-                history, future = [await form_file(form.posted, field) for field in ("history", "future")]
-                answer = await service.heavy(_forecast, visit, loaded, history, future)
-            else:
-                file = await required_file(form.posted)
-                answer = attachment(await service.heavy(predictions.predict_file, service, loaded, file))
-        return (
-            answer if isinstance(answer, Response) else await run_in_threadpool(show, visit, name, **answer)
+def _evaluate(visit: Visit, predictor: Predictor, table: Table) -> Answer:
+    found = evaluate_model(predictor, table, visit.form["against"])
+    figures = evaluation_figures(found, visit.say)
+    if visit.form["download"]:
+        return attachment(Download(zip_figures(figures), "evaluation-figures.zip", "application/zip"))
+    return {"evaluation": found, "figures": figures[:MOST_FIGURES]}
+
+
+async def _use(visit: Visit, predictor: Predictor, use: Use) -> Answer:
+    posted = visit.form.posted
+    if use in ("predict", "optimize"):
+        return (_predict if use == "predict" else _optimize)(visit, predictor)
+    if use == "forecast":
+        files = [await form_file(posted, field) for field in ("history", "future")]
+        return _forecast(
+            visit,
+            predictor,
+            *(predictor.read(file, read_options(visit.form)) if file else None for file in files),
         )
+    file = await required_file(
+        FormData({"file": posted.get("file" if use == "batch" else f"{use}-file", "")})
+    )
+    if use == "batch":
+        return attachment(predictor.predict_as_file(file, read_options(visit.form)))
+    table = predictor.read(file, read_options(visit.form), labelled=True)
+    return (
+        _evaluate(visit, predictor, table)
+        if use == "evaluate"
+        else {"actuals": post_actuals(predictor, table, visit.key)}
+    )
 
 
-_add_route("model", show_model)
-_add_route("deployment", show_deployment)
+def _add_route(kind: Literal["model", "deployment"], use: Use, show: Callable[..., Response]) -> None:
+    @router.post(f"/{kind}s/{{name}}/{use}")
+    async def use_model(visit: CurrentVisit, name: str) -> Response:
+        address, answer = Address(kind, name), cast(Answer, {})
+        predictor = Predictor(visit.service, address, visit.service.models.get(address), visit.say)
+        check_shown(visit, predictor.loaded.id)
+        with visit.form.attempt(use):
+            answer = await _use(visit, predictor, use)
+        return answer if isinstance(answer, Response) else show(visit, name, **answer)
+
+
+for _name in get_args(Use):
+    _add_route("deployment", _name, show_deployment)
+    if _name != "actuals":
+        _add_route("model", _name, show_model)

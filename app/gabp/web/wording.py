@@ -1,5 +1,6 @@
 """The pages' names for things, and the small sums that their sentences need."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -7,12 +8,12 @@ from typing import Any
 from gabp.charts.markup import pretty_json
 from gabp.messages.language import Words
 from gabp.messages.message import Message
-from gabp.messages.terms import SPLITS
+from gabp.messages.numbers import digits_for
 from gabp.model.content import InputSummary, ModelSummary
+from gabp.model.exports import DEFAULT_NAME
 
 NO_SUCH_PAGE = Message("There is no page at this address.")
-DATABASE_DOWN = Message("The database is unavailable. Try again shortly.")
-WRONG_TOKEN = Message("That is not this server's token.")
+WRONG_TOKEN = Message("That is neither this server's token nor a key that may read.")
 NOT_A_NUMBER = Message("Enter a number.")
 
 SECTIONS = {
@@ -29,6 +30,24 @@ STATUSES = {
     "succeeded": Message("Done"),
     "failed": Message("Failed"),
     "cancelled": Message("Cancelled"),
+}
+HEALTH = {
+    "unknown": Message("Not yet known"),
+    "ok": Message("Healthy"),
+    "drifting": Message("Drifting"),
+    "stale": Message("Stale"),
+}
+SORTS = {
+    "newest": Message("Newest first"),
+    "oldest": Message("Oldest first"),
+    "name": Message("By name"),
+    "error": Message("Lowest error first"),
+}
+KEY_ROLES = {
+    "predict": Message("Predict and forecast"),
+    "read": Message("Also read everything"),
+    "write": Message("Also train, deploy and delete"),
+    "admin": Message("Also manage keys"),
 }
 ACTIONS = {"deploy": Message("Deployed"), "rollback": Message("Rolled back")}
 EXPORTS = {
@@ -49,50 +68,9 @@ GOALS = {
     "maximize": Message("As high as possible"),
     "target": Message("Near a value"),
 }
-# Settings whose own name says too little. Any other is shown as its name in words.
-SETTINGS = {
-    "hyper_search": Message("Search over settings"),
-    "weight_search": Message("Search over starting weights"),
-    "hidden": Message("Hidden units"),
-    "max_default_hidden": Message("Most hidden units by default"),
-    "kind": Message("Type"),
-    "stop": Message("Early stop"),
-    "last": Message("Last rows"),
-    "by": Message("Divide"),
-    "also_by": Message("And also"),
-    "log": Message("Logarithmic"),
-    "gray": Message("Gray code"),
-    "test_dataset_id": Message("Test dataset"),
-    "test_rows": Message("Row numbers"),
-    "split": Message("Test rows"),
-    "types": Message("Column types"),
-    "missing": Message("Gap markers"),
-    "transpose": Message("Samples as columns"),
-    "decimal": Message("Decimal mark"),
-    "level": Message("Significance level"),
-    "controls": Message("Add controls"),
-    "bayesian": Message("Bayesian regularisation"),
-}
-# Values that are shown in words. Any other is shown as the API spells it.
-CHOICES = {
-    **SPLITS,
-    "true": Message("Yes"),
-    "false": Message("No"),
-    "null": Message("None"),
-    "quick": Message("Quick"),
-    "standard": Message("Standard"),
-    "thorough": Message("Thorough"),
-    "regression": Message("Regression"),
-    "classification": Message("Classification"),
-    "forecast": Message("Forecast"),
-}
 
 # Before this share of a job is done, its pace says little.
 FIRST_ESTIMATE = 0.02
-
-
-def setting_name(name: str) -> str:
-    return SETTINGS.get(name, name.replace("_", " ").capitalize())
 
 
 def duration(seconds: float, say: Words) -> str:
@@ -113,7 +91,7 @@ def sample_value(one: InputSummary) -> float | str | None:
     """A value within the training range, so that a form or a call works as it stands."""
     if isinstance(one.min, float) and isinstance(one.max, float):
         middle = one.min / 2 + one.max / 2
-        rounded = round(middle) if one.whole else float(f"{middle:.4g}")
+        rounded = round(middle) if one.whole else float(f"{middle:.{digits_for(middle, one.max - one.min)}g}")
         return rounded if one.min <= rounded <= one.max else middle
     return one.categories[0] if one.categories else one.max
 
@@ -130,3 +108,9 @@ def curl(url: str, body: Mapping[str, Any], secured: bool) -> str:
         f"-d {shlex.quote(pretty_json(body))}",
     ]
     return " \\\n  ".join([f"curl {shlex.quote(url)}", *options])
+
+
+def export_name(name: str, id: str) -> str:
+    """One that Python can import and MATLAB can call."""
+    plain = "_".join(re.findall("[A-Za-z0-9]+", name))[:50]
+    return f"{plain if plain[:1].isalpha() else DEFAULT_NAME}_{id[-16:][:4]}"

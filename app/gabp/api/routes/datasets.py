@@ -8,7 +8,9 @@ from gabp.api.parameters import CurrentPaging, IdempotencyKey, new_router
 from gabp.api.replies import A_FILE, OR_A_TABLE, attachment, json_reply
 from gabp.design.answers import Suggestions
 from gabp.services import datasets, experiments
-from gabp.services.schemas.common import Page
+from gabp.services.files import Download
+from gabp.services.naming import rename
+from gabp.services.schemas.common import Page, Renaming
 from gabp.services.schemas.datasets import Dataset, DatasetItem, DatasetRows
 from gabp.services.schemas.models import SuggestSubmission
 from gabp.spec.base import parse
@@ -29,11 +31,11 @@ async def create_dataset(request: Request, service: CurrentService, key: Idempot
     """Upload a file, or send rows as JSON. The answer shows how it was read."""
     if not is_form(request):
         rows = parse(DatasetRows, await json_body(request))
-        return await service.heavy(datasets.create_dataset_from_rows, service, rows, key)
+        return datasets.create_dataset_from_rows(service, rows, key)
     async with request.form() as form:
         file, targets = await required_file(form), await form_file(form, "targets")
         options, name = form_options(form, "file", "targets", "name"), str(form.get("name", ""))
-    return await service.heavy(datasets.create_dataset, service, file, options, targets, name, key)
+    return datasets.create_dataset(service, file, options, targets, name, key)
 
 
 @router.get("")
@@ -47,25 +49,25 @@ def get_dataset(service: CurrentService, id: str) -> Dataset:
 
 
 @router.get("/{id}/file", response_class=Response, responses=A_FILE)
-async def download_dataset(
+def download_dataset(
     service: CurrentService,
     id: str,
     targets: Annotated[bool, Query(description="The second file instead.")] = False,
 ) -> Response:
     """The bytes as they were uploaded."""
-    return attachment(await service.heavy(datasets.original_file, service, id, targets=targets))
+    return attachment(Download(*datasets.original_file(service, id, targets=targets)))
 
 
 @router.post("/{id}/reread", status_code=201)
-async def reread_dataset(
+def reread_dataset(
     service: CurrentService, id: str, options: ReadOptions, key: IdempotencyKey = None
 ) -> Dataset:
     """Read the same file with other options, as a new dataset."""
-    return await service.heavy(datasets.reread_dataset, service, id, options, key)
+    return datasets.reread_dataset(service, id, options, key)
 
 
 @router.post("/{id}/suggest", response_model=Suggestions, responses=OR_A_TABLE)
-async def suggest_experiments(
+def suggest_experiments(
     service: CurrentService,
     id: str,
     request: SuggestSubmission,
@@ -73,10 +75,14 @@ async def suggest_experiments(
 ) -> Response:
     """The next experiments. As CSV or xlsx, they follow the runs so far in a sheet to fill in and upload."""
     if format != "json":
-        return attachment(await service.heavy(experiments.experiment_sheet, service, id, request, format))
-    return json_reply(
-        (await service.heavy(experiments.suggest_experiments, service, id, request)).model_dump()
-    )
+        return attachment(experiments.experiment_sheet(service, id, request, format))
+    return json_reply((experiments.suggest_experiments(service, id, request)).model_dump())
+
+
+@router.patch("/{id}")
+def rename_dataset(service: CurrentService, id: str, request: Renaming) -> Dataset:
+    rename(service, "datasets", id, request.name)
+    return datasets.get_dataset(service, id)
 
 
 @router.delete("/{id}", status_code=204)

@@ -47,7 +47,7 @@ def _add_routes(kind: str, load: Callable[[Service, str], Results]) -> None:
         return Figures(items=[FigureInfo.model_validate(one, from_attributes=True) for one in figures])
 
     @router.get(f"{path}/figures/{{name}}", name=f"download_{kind}_figure", **a_file)
-    async def download_figure(
+    def download_figure(
         service: CurrentService,
         id: str,
         name: str,
@@ -55,34 +55,31 @@ def _add_routes(kind: str, load: Callable[[Service, str], Results]) -> None:
         language: Wording = "en",
         style: Style = "screen",
     ) -> Response:
-        def work() -> Download:
-            figures = {figure.name: figure for figure in figures_of(load(service, id), language, style)}
-            if name not in figures:
-                raise unknown("figure", name, figures, "name")
-            [(filename, content)] = render([figures[name]], [format]).items()
-            return Download(content, filename, MEDIA_TYPES[format])
-
-        return attachment(await service.heavy(work))
+        figures = {figure.name: figure for figure in figures_of(load(service, id), language, style)}
+        if name not in figures:
+            raise unknown("figure", name, figures, "name")
+        [(filename, content)] = render([figures[name]], [format]).items()
+        return attachment(Download(content, filename, MEDIA_TYPES[format]))
 
     @router.get(f"{path}/figures.zip", name=f"download_all_{kind}_figures", **a_file)
-    async def download_figures(
+    def download_figures(
         service: CurrentService, id: str, language: Wording = "en", style: Style = "screen"
     ) -> Response:
         """Every figure as SVG, PDF, PNG and CSV."""
-        archive = await service.heavy(lambda: zip_figures(figures_of(load(service, id), language, style)))
+        archive = zip_figures(figures_of(load(service, id), language, style))
         return attachment(Download(archive, f"{id}-figures.zip", "application/zip"))
 
     @router.get(f"{path}/report", name=f"download_{kind}_report", **a_file)
-    async def download_report(
+    def download_report(
         service: CurrentService, id: str, language: Wording = "en", format: Literal["html", "docx"] = "html"
     ) -> Response:
         """One HTML file with the data's summary, the settings, the metrics and the figures; or a
         manuscript for Word.
         """
         if format == "docx":
-            document = await service.heavy(lambda: manuscript.report_docx(load(service, id), language))
+            document = manuscript.report_docx(load(service, id), language)
             return attachment(Download(document, f"{id}-report.docx", manuscript.MEDIA_TYPE))
-        page = await service.heavy(lambda: report_html(load(service, id), language))
+        page = report_html(load(service, id), language)
         return attachment(Download(page.encode(), f"{id}-report.html", "text/html"))
 
 

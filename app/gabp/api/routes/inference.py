@@ -7,22 +7,25 @@ from gabp.api.bodies import documented_body, json_body
 from gabp.api.context import CurrentService
 from gabp.api.parameters import new_router
 from gabp.api.replies import json_reply
-from gabp.api.routes.predictions import by_size, load
+from gabp.api.routes.predictions import by_size, in_path, predictor_for
 from gabp.errors import InvalidInputError
 from gabp.services import inference
-from gabp.services.cache import Address, Loaded
-from gabp.services.deployments import MODEL_ID
+from gabp.services.deployments import address_of
 from gabp.services.health import readiness
+from gabp.services.predictions import Predictor
 from gabp.services.schemas.inference import Inference, InferenceRequest, ModelMetadata, ServerMetadata
-from gabp.services.service import Service
 from gabp.spec.base import parse
-from gabp.store.errors import UnavailableError
+from gabp.store.errors import NotFoundError, UnavailableError
 
 router = new_router("/v2", "Open Inference Protocol")
 
 
-async def _named(service: Service, name: str) -> Loaded:
-    return await load(service, Address("model" if MODEL_ID.fullmatch(name) else "deployment", name))
+async def _named(request: Request) -> Predictor:
+    """Its one version is the id of the model that it stands for."""
+    predictor = await predictor_for(request, address_of(request.path_params["name"]))
+    if (version := request.path_params.get("version", predictor.loaded.id)) != predictor.loaded.id:
+        raise NotFoundError("version", version)
+    return predictor
 
 
 @router.get("")
@@ -42,27 +45,34 @@ def server_ready(service: CurrentService) -> dict[str, bool]:
     return {"ready": True}
 
 
-@router.get("/models/{name}")
-async def model_metadata(service: CurrentService, name: str) -> ModelMetadata:
-    return inference.metadata(name, await _named(service, name))
+def _add_routes(path: str, *parameters: str) -> None:
+    extra = {"parameters": [in_path(name) for name in parameters]}
+    suffix = "_of_version" * (len(parameters) > 1)
 
+    @router.get(path, name=f"model_metadata{suffix}", openapi_extra=extra)
+    async def model_metadata(request: Request) -> ModelMetadata:
+        predictor = await _named(request)
+        return inference.metadata(predictor.address.name, predictor.loaded)
 
-@router.get("/models/{name}/ready")
-async def model_ready(service: CurrentService, name: str) -> dict[str, str | bool]:
-    await _named(service, name)
-    return {"name": name, "ready": True}
+    @router.get(f"{path}/ready", name=f"model_ready{suffix}", openapi_extra=extra)
+    async def model_ready(request: Request) -> dict[str, str | bool]:
+        return {"name": (await _named(request)).address.name, "ready": True}
 
-
-@router.post(
-    "/models/{name}/infer", response_model=Inference, openapi_extra=documented_body(InferenceRequest)
-)
-async def infer(request: Request, service: CurrentService, name: str) -> Response:
-    loaded = await _named(service, name)
-    if "inference-header-content-length" in request.headers:
-        raise InvalidInputError("Send tensors as JSON. With tritonclient, pass binary_data=False.")
-    body = await json_body(request)
-    return await by_size(
-        request,
-        loaded,
-        lambda: json_reply(inference.infer(service, name, loaded, parse(InferenceRequest, body))),
+    @router.post(
+        f"{path}/infer",
+        name=f"infer{suffix}",
+        response_model=Inference,
+        openapi_extra=documented_body(InferenceRequest) | extra,
     )
+    async def infer(request: Request) -> Response:
+        predictor = await _named(request)
+        if "inference-header-content-length" in request.headers:
+            raise InvalidInputError("Send tensors as JSON. With tritonclient, pass binary_data=False.")
+        body = await json_body(request)
+        return await by_size(
+            request, predictor, lambda: json_reply(inference.infer(predictor, parse(InferenceRequest, body)))
+        )
+
+
+_add_routes("/models/{name}", "name")
+_add_routes("/models/{name}/versions/{version}", "name", "version")

@@ -1,22 +1,24 @@
 from typing import Annotated, Any, Literal
 
-from fastapi import Header, Query, Response
+from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from gabp.api.context import CurrentService
 from gabp.api.parameters import MAX_INDEX, CurrentPaging, IdempotencyKey, Standalone, Wording, new_router
 from gabp.api.replies import OR_A_TABLE, attachment, json_reply
+from gabp.learning.evaluation.results import with_row_numbers
 from gabp.learning.progress.monitor import Epoch, Generation
 from gabp.messages.fields import dumped
 from gabp.messages.language import words
 from gabp.services import jobs
-from gabp.services.events import job_events
-from gabp.services.files import TableFormat, table_download
-from gabp.services.schemas.common import Page
+from gabp.services.files import table_download
+from gabp.services.naming import rename
+from gabp.services.schemas.common import Page, Renaming
 from gabp.services.schemas.jobs import Job, JobItem, JobSubmission, RowsPage, TracePage
 from gabp.store.jobs import JobFilter
 from gabp.store.schema import Status
 from gabp.tables.records import table_to_rows
+from gabp.tables.write import TableFormat
 
 router = new_router("/v1/jobs", "Jobs")
 
@@ -73,19 +75,28 @@ def list_epochs(
 
 
 _EVENT = {"type": "object", "properties": {name: {"type": "string"} for name in ("id", "event", "data")}}
-_EVENTS: dict[int | str, dict[str, Any]] = {200: {"content": {EventStream.media_type: {"schema": _EVENT}}}}
+_EVENTS: dict[int | str, dict[str, Any]] = {
+    200: {"content": {EventStream.media_type: {"schema": _EVENT}}},
+    204: {"description": "The end has been seen"},
+}
 
 
 @router.get("/{id}/events", response_class=EventStream, responses=_EVENTS)
 def watch_job(
+    request: Request,
     service: CurrentService,
     id: str,
     after: After = -1,
     last_event_id: Annotated[int | None, Header(ge=-1, le=MAX_INDEX)] = None,
-) -> EventStream:
-    """Server-sent events: `generation` for each row of the trace, `progress`, and at last `end`."""
+) -> Response:
+    """Server-sent events: `generation` for each row of the trace, `progress`, and at last `end`.
+
+    A request that resumes after `end` gets 204, which stops a browser from asking again.
+    """
     jobs.job_state(service, id)
-    events = job_events(service, id, after if last_event_id is None else last_event_id)
+    if last_event_id is not None and request.app.state.events.has_seen_end(id, last_event_id):
+        return Response(status_code=204)
+    events = request.app.state.events.stream(id, after if last_event_id is None else last_event_id)
     return EventStream(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
 
 
@@ -101,7 +112,7 @@ def list_rows(
     """Each row's actual and predicted value, with its interval and the baselines."""
     table = jobs.job_rows(service, id, only)
     if format:
-        return attachment(table_download(table, f"{id}-rows", format))
+        return attachment(table_download(with_row_numbers(table), f"{id}-rows", format))
     last = after + limit
     items = table_to_rows(table, after + 1, last + 1)
     return json_reply({"items": items, "next": last if last + 1 < table.rows else None, "total": table.rows})
@@ -111,6 +122,12 @@ def list_rows(
 def cancel_job(service: CurrentService, id: str) -> Job:
     """A job that has already ended stays as it is."""
     return jobs.cancel_job(service, id)
+
+
+@router.patch("/{id}")
+def rename_job(service: CurrentService, id: str, request: Renaming) -> Job:
+    rename(service, "jobs", id, request.name)
+    return jobs.get_job(service, id)
 
 
 @router.delete("/{id}", status_code=204)

@@ -6,9 +6,10 @@ from gabp.api.bodies import documented_body, required_file
 from gabp.api.context import CurrentService
 from gabp.api.parameters import CurrentPaging, IdempotencyKey, Standalone, new_router
 from gabp.api.replies import A_FILE, attachment
-from gabp.model.exports import EXPORTS
+from gabp.model.exports import DEFAULT_NAME, EXPORTS
 from gabp.services import models
-from gabp.services.schemas.common import Page
+from gabp.services.naming import rename
+from gabp.services.schemas.common import Page, Renaming
 from gabp.services.schemas.models import ModelItem, StoredModel
 
 router = new_router("/v1/models", "Models")
@@ -21,7 +22,7 @@ async def import_model(request: Request, service: CurrentService, key: Idempoten
     """Add a model that `gabp fit` or another server made."""
     async with request.form() as form:
         file = await required_file(form)
-    return await service.heavy(models.import_model, service, file.data, key)
+    return models.import_model(service, file.data, key)
 
 
 @router.get("")
@@ -37,16 +38,26 @@ def get_model(service: CurrentService, id: str) -> StoredModel:
 
 
 @router.get("/{id}/export", response_class=Response, responses=A_FILE)
-async def export_model(
+def export_model(
     service: CurrentService,
     id: str,
     format: Annotated[str, Query(json_schema_extra={"enum": list(EXPORTS)})] = "gabp",
+    name: Annotated[
+        str,
+        Query(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,62}$", description="Of the file, and of MATLAB's function."),
+    ] = DEFAULT_NAME,
 ) -> Response:
     """The model as a file, with all scaling and encoding inside."""
-    return attachment(await service.heavy(models.export_model, service, id, format))
+    return attachment(models.export_model(service, id, format, name))
+
+
+@router.patch("/{id}")
+def rename_model(service: CurrentService, id: str, request: Renaming) -> StoredModel:
+    rename(service, "models", id, request.name)
+    return models.get_model(service, id)
 
 
 @router.delete("/{id}", status_code=204)
-def delete_model(service: CurrentService, id: str) -> None:
-    """Refused while it is deployed."""
-    models.delete_model(service, id)
+def delete_model(service: CurrentService, id: str, force: bool = False) -> None:
+    """Refused while it is deployed; and without `force`, while a rollback needs it."""
+    models.delete_model(service, id, force)

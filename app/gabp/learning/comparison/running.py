@@ -39,6 +39,9 @@ class _Curves(Monitor):
         self.best_losses.setdefault(row.stage, []).append(row.best_loss)
 
 
+MOST_PROCESSES = 61  # that a pool can have on Windows
+
+
 def _perform(run: Run, table: Table, test_table: Table | None) -> Ending:
     started, curves = time.perf_counter(), _Curves()
     try:
@@ -119,7 +122,9 @@ def compare(
     planned = plan_comparison(table, request, test_table)
     runs, ended = planned.runs, list[Ending]()
     progress(0, len(runs))
-    with closing(_endings(runs, table, test_table, min(threads or available_cores(), len(runs)))) as endings:
+    with closing(
+        _endings(runs, table, test_table, min(threads or available_cores(), len(runs), MOST_PROCESSES))
+    ) as endings:
         for ending in endings:
             ended.append(ending)
             progress(len(ended), len(runs))

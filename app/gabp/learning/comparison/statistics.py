@@ -44,7 +44,7 @@ def _same_rows(differences: Floats, design: Design) -> tuple[float, float]:
     The smaller of their degrees of freedom is used. Satterthwaite's blend exceeds the level if one is small.
     """
     repeats, rows = differences.shape
-    by_seed, each_row = differences.mean(axis=1).var(ddof=1) / repeats, differences.mean(axis=0)
+    each_row = differences.mean(axis=0)
     by_row, freedom = (
         _over_time(each_row)
         if design in ("forecast", "later_rows")
@@ -52,15 +52,22 @@ def _same_rows(differences: Floats, design: Design) -> tuple[float, float]:
     )
     if design == "cross_validated":
         by_row *= CROSS_VALIDATION_FACTOR
-    return by_seed + by_row, min(repeats - 1, freedom)
+    if repeats == 1:
+        return by_row, freedom
+    return differences.mean(axis=1).var(ddof=1) / repeats + by_row, min(repeats - 1, freedom)
 
 
-def paired_test(differences: Floats, design: Design, training_rows: int, level: float) -> Evidence | None:
-    """None where there are too few repeats or rows to tell how much they vary."""
+def paired_test(
+    differences: Floats, design: Design, training_rows: int, level: float, of_models: bool = False
+) -> Evidence | None:
+    """None where there are too few repeats or rows to tell how much they vary.
+
+    A test of two given models, and not of their methods, needs no repeats.
+    """
     from scipy.special import stdtr, stdtrit
 
     repeats, rows = differences.shape
-    if repeats < 2 or (rows < 2 and design != "resampled"):
+    if (repeats < 2 and not of_models) or (rows < 2 and design != "resampled"):
         return None
     if not (scale := float(np.abs(differences).max())):
         return Evidence(1.0, 0.0, 0.0)

@@ -10,10 +10,9 @@ from gabp.learning.data.scaling import plausible_range
 from gabp.learning.data.structure import NEARLY_ALL, YEARS
 from gabp.messages.message import Message, data_rows, named, plural
 from gabp.messages.terms import CONTENTS
-from gabp.model.inputs import labels_and_codes
 from gabp.model.times import clock_readings, packed_dates
 from gabp.spec.job import MAX_CLASSES, Question, Task
-from gabp.tables.table import Column, Table
+from gabp.tables.table import Column, Table, labels_and_codes
 
 _ID_NAME = re.compile(
     r"(^|[\s_])(id|no|nr|index|idx|rownames?|serial)\.?$|^(#|row|sample|run|trial|case|number|unnamed.*)$"

@@ -1,7 +1,7 @@
 """The rows of a job: which can be used, in what order, and which of them test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from gabp.learning.data import structure
 from gabp.learning.data.splits import Splitter
 from gabp.learning.data.timeline import Timeline, latest, time_parts, timeline_of
 from gabp.messages.message import Message, data_rows, named, plural
-from gabp.messages.terms import CONTENTS
-from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import (
     BALANCED,
     CROSS_VALIDATE_BELOW_ROWS,
@@ -24,7 +22,8 @@ from gabp.spec.job import (
     Split,
     SplitBy,
 )
-from gabp.tables.table import Column, Table, match_training_name
+from gabp.tables.stacking import gaps_like, stacked_column
+from gabp.tables.table import Table, labels_and_codes, match_training_name
 
 # Squares and their sums must neither overflow nor vanish.
 LARGEST_NUMBER, SMALLEST_SPREAD = 1e100, 1e-100
@@ -54,23 +53,6 @@ class Partition:
         return np.concatenate([self.train[:0], *(fold.test for fold in next(iter(self.tests.values()), []))])
 
 
-def _joined(first: Column, second: Column) -> Column:
-    if first.type == "text" and second.type != "date":
-        labels, codes = labels_and_codes(second)
-        positions = {label: at for at, label in enumerate(dict.fromkeys((*first.labels, *labels)))}
-        recoded = np.array([*(positions[label] for label in labels), -1], np.int32)[codes]
-        return replace(first, values=np.concatenate([first.values, recoded]), labels=tuple(positions))
-    if first.type != second.type:
-        raise InvalidInputError(
-            "{name!r} holds {contents} in the training table, but {other_contents} in the test table.",
-            "split.test_dataset_id",
-            name=first.name,
-            contents=CONTENTS[first.type],
-            other_contents=CONTENTS[second.type],
-        )
-    return replace(first, values=np.concatenate([first.values, second.values]))
-
-
 def _gathered(table: Table, spec: JobSpec, test_table: Table | None, parts: Sequence[str]) -> Table:
     needed = [*spec.target, *spec.inputs, *spec.past_inputs, spec.series_column, *parts]
     needed += [spec.time_column] if spec.task == "forecast" else []
@@ -86,7 +68,10 @@ def _gathered(table: Table, spec: JobSpec, test_table: Table | None, parts: Sequ
                 "The test table lacks {names}.", "split.test_dataset_id", names=named(absent)
             )
         columns = [
-            _joined(own, test_table.column(name) if name else _empty(own, test_table.rows))
+            stacked_column(
+                [own, test_table.column(name) if name else gaps_like(own, test_table.rows)],
+                "split.test_dataset_id",
+            )
             for own, name in zip(columns, found.values(), strict=True)
         ]
     for column in columns:
@@ -104,11 +89,6 @@ def _gathered(table: Table, spec: JobSpec, test_table: Table | None, parts: Sequ
                 limit=SMALLEST_SPREAD,
             )
     return Table(tuple(columns))
-
-
-def _empty(like: Column, rows: int) -> Column:
-    gap = {"text": -1, "number": np.nan, "date": "NaT"}[like.type]
-    return replace(like, values=np.full(rows, gap, like.values.dtype))
 
 
 def weight_column(spec: JobSpec) -> str | None:
@@ -206,6 +186,8 @@ def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None)
     if spec.task == "forecast" and spec.time_column:
         others = [one for one in table.columns if one.name not in (*spec.target, spec.series_column)]
         parts = [one.name for one in time_parts(table.column(spec.time_column), others)]
+    if test_table is not None:  # It replaces the test set that came with the table, or is that very set.
+        table = table.take(slice(table.rows - table.test_rows))
     own_rows, table = table.rows, _gathered(table, spec, test_table, parts)
     usable = has_targets(table, spec.target)
     sources, timeline, notes = np.arange(table.rows), None, list[str]()

@@ -49,6 +49,8 @@ def resolved_split(table: Table, spec: JobSpec, guessed_group: bool, has_test_ta
         default: dict[str, object] = {"folds": FOLDS if usable.rows < FEWER_FOLDS_FROM_ROWS else FEWER_FOLDS}
         if has_test_table:
             default = {"test_dataset_id": "test"}
+        elif table.test_rows:
+            default = {"test_rows": tuple(range(table.rows - table.test_rows, table.rows))}
         elif spec.task == "forecast" or (
             usable.rows >= CROSS_VALIDATE_BELOW_ROWS
             and (split.by in ("rows", "time") or units >= CROSS_VALIDATE_BELOW_GROUPS)

@@ -13,10 +13,9 @@ from gabp.learning.data import structure
 from gabp.learning.data.structure import NEARLY_ALL, YEARS
 from gabp.messages.message import Message, data_rows
 from gabp.model.calendar import Calendar, infer_calendar, list_times, sorted_times
-from gabp.model.inputs import labels_and_codes
 from gabp.model.times import part_rank, time_of
 from gabp.spec.job import MIN_TRAINING_ROWS, JobSpec, Split
-from gabp.tables.table import Column, Table
+from gabp.tables.table import Column, Table, labels_and_codes
 
 LONGEST_HOLIDAY = np.timedelta64(14, "D")
 MOST_SERIES, MOST_SERIES_NOTES = 2000, 5

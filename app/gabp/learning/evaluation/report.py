@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from gabp.learning.methods.trained import HiddenSize, NetworkReport
 from gabp.learning.progress.monitor import StageReport
 from gabp.messages.fields import Text
+from gabp.model.profile import Promise
 from gabp.spec.job import SplitBy
 from gabp.spec.methods import Learner
 
@@ -75,6 +76,26 @@ class JobMetrics(BaseModel):
     train: Metrics
     test: Metrics | None = Field(description="Null when every row trained.")
 
+    @property
+    def promise(self) -> Promise | None:
+        if (test := self.test) is None:
+            return None
+        if isinstance(test, ClassMetrics):
+            return Promise(rows=test.rows, errors=(1 - test.accuracy,), coverage=None)
+        errors = tuple(one.mae for one in (test.targets or {"": test}).values())
+        return Promise(rows=test.rows, errors=errors, coverage=test.coverage)
+
+
+class Duel(BaseModel):
+    """Two models on the same rows, which neither has learnt from."""
+
+    code: Literal["better", "worse", "no_real_difference", "untested"] = Field(description="Of the first.")
+    text: Text
+    p_value: float | None
+    metrics: Metrics
+    against: Metrics = Field(description="The other model's.")
+    against_id: str | None = None
+
 
 class HorizonError(BaseModel):
     """RMSE of forecasts this many steps ahead, from every origin in the test period."""
@@ -141,6 +162,7 @@ class Report(BaseModel):
         description="Multiply-adds spent on searching and training: a cost free of the machine."
     )
     notes: list[Text]
+    challenge: Duel | None = Field(None, description="After a retraining: this model against the live one.")
 
 
 def error_of(metrics: Metrics, balanced: bool | None = None) -> float:

@@ -10,9 +10,8 @@ from gabp.errors import TrainingError
 from gabp.learning.data.partition import Partition
 from gabp.learning.evaluation.metrics import class_metrics, number_metrics
 from gabp.learning.evaluation.report import Metrics
-from gabp.model.inputs import labels_and_codes
 from gabp.spec.job import JobSpec
-from gabp.tables.table import Column, Table
+from gabp.tables.table import Column, Table, labels_and_codes
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,33 @@ def merged(parts: Sequence[Scored]) -> Scored:
     return Scored(rows, np.concatenate([part.actual for part in parts]), predicted).take(rows.argsort())
 
 
+def results_columns(parts: Sequence[Scored], outputs: Outputs) -> list[Column]:
+    """What is actual and what was predicted, in a line for each row and target."""
+    targets, labels = outputs.targets, outputs.labels
+
+    def values(name: str, arrays: Sequence[Floats]) -> Column:
+        joined = np.concatenate(arrays)
+        if labels:
+            return Column(name, "text", joined.argmax(axis=1).astype(np.int32), labels)
+        return Column(name, "number", joined.ravel())
+
+    positions = np.tile(np.arange(len(targets), dtype=np.int32), sum(len(part.rows) for part in parts))
+    columns = [
+        Column("target", "text", positions, targets),
+        values("actual", [part.actual for part in parts]),
+    ]
+    for name in parts[-1].predicted:
+        columns.append(values(name, [part.predicted[name] for part in parts]))
+        if name == "predicted" and all(bounds := [part.bounds for part in parts]):
+            columns += [
+                values(end, [own[at] for own in bounds if own]) for at, end in enumerate(("lower", "upper"))
+            ]
+    chances = np.concatenate([part.predicted["predicted"] for part in parts]).T
+    return columns + [
+        Column(f"probability_{label}", "number", own) for label, own in zip(labels, chances, strict=False)
+    ]
+
+
 def results_table(
     partition: Partition,
     spec: JobSpec,
@@ -71,19 +97,12 @@ def results_table(
     of_test_rows: Mapping[str, Floats] | None = None,
 ) -> Table:
     """One line for each row and target, test rows first. `row` counts from 0 in the row's own table."""
-    targets, labels, groups = outputs.targets, outputs.labels, partition.groups
+    targets, groups = outputs.targets, partition.groups
     parts = [part for part in (test, train) if part]
     if groups is not None and spec.split.by == "time":
         parts = [part.take(groups[part.rows].argsort(kind="stable")) for part in parts]
     rows = np.concatenate([part.rows for part in parts]).repeat(len(targets))
     trains = (np.arange(len(rows)) >= len(rows) - len(train.rows) * len(targets)).astype(np.int32)
-    positions = np.tile(np.arange(len(targets), dtype=np.int32), len(rows) // len(targets))
-
-    def values(name: str, arrays: Sequence[Floats]) -> Column:
-        joined = np.concatenate(arrays)
-        if labels:
-            return Column(name, "text", joined.argmax(axis=1).astype(np.int32), labels)
-        return Column(name, "number", joined.ravel())
 
     columns = [
         Column("row", "number", partition.source_rows[rows].astype(np.float64)),
@@ -99,22 +118,20 @@ def results_table(
         columns.append(Column("group", "number", groups[rows] + 1.0))
     elif name := {"group": spec.group, "time": spec.time_column}.get(spec.split.by or ""):
         columns.append(replace(partition.table.column(name).take(rows), name=str(spec.split.by)))
-    columns += [
-        Column("target", "text", positions, targets),
-        values("actual", [part.actual for part in parts]),
-    ]
-    for name in train.predicted:
-        columns.append(values(name, [part.predicted[name] for part in parts]))
-        if name == "predicted" and all(bounds := [part.bounds for part in parts]):
-            columns += [
-                values(end, [own[at] for own in bounds if own]) for at, end in enumerate(("lower", "upper"))
-            ]
-    chances = np.concatenate([part.predicted["predicted"] for part in parts]).T
-    columns += [
-        Column(f"probability_{label}", "number", own) for label, own in zip(labels, chances, strict=False)
-    ]
+    columns += results_columns(parts, outputs)
     for name, own in (of_test_rows or {}).items():
-        columns.append(values(name, [own, np.full_like(train.actual, np.nan)]))
+        columns.append(Column(name, "number", np.append(own, np.full_like(train.actual, np.nan))))
     if suspect.any():
-        columns.append(Column("suspect", "number", suspect[rows, positions].astype(np.float64)))
+        columns.append(Column("suspect", "number", suspect[rows[:: len(targets)]].ravel().astype(np.float64)))
     return Table(tuple(columns))
+
+
+def with_row_numbers(results: Table) -> Table:
+    """For people, who count from 1. Programs have `row`."""
+    if "row" not in results.names:
+        return results
+    after, numbers = (
+        results.names.index("row") + 1,
+        Column("row_number", "number", results.column("row").values + 1),
+    )
+    return Table((*results.columns[:after], numbers, *results.columns[after:]))

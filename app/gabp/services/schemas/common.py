@@ -1,11 +1,15 @@
 """What every resource and every list has."""
 
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from gabp.spec.base import Settings
 
 Item = TypeVar("Item")
+NAME_LENGTH = 200
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_LENGTH)]
 
 
 class Resource(BaseModel):
@@ -14,7 +18,7 @@ class Resource(BaseModel):
 
 
 class Page(BaseModel, Generic[Item]):
-    items: list[Item] = Field(description="Newest first.")
+    items: list[Item] = Field(description="Newest first, unless sorted otherwise.")
     next: int | None = Field(description="Pass it as `after` for the next page. Null on the last.")
     total: int
 
@@ -22,3 +26,9 @@ class Page(BaseModel, Generic[Item]):
 def example(**request: Any) -> ConfigDict:
     """For a request's model. FastAPI warns about one whose building is deferred."""
     return ConfigDict(json_schema_extra={"examples": [request]}, defer_build=False)
+
+
+class Renaming(Settings):
+    model_config = example(name="Tank 3, spring")
+
+    name: Name

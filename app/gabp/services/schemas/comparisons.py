@@ -32,6 +32,7 @@ class ComparisonJob(BaseModel):
 
 
 class ComparisonItem(Resource):
+    dataset_name: str | None
     status: Status
     dataset_id: str | None = Field(description="Null once the dataset is deleted.")
     progress: ComparisonProgress

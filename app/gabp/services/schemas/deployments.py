@@ -1,9 +1,11 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from gabp.messages.fields import Text
 from gabp.services.schemas.common import example
+from gabp.services.schemas.models import Scores
 from gabp.spec.base import Settings
 
 
@@ -23,7 +25,58 @@ class Switch(BaseModel):
     version: int
     model_id: str
     action: Literal["deploy", "rollback"]
+    key_name: str | None = Field(description="Who made the change. Null if the server needed no token.")
     created_at: datetime
+
+
+Status = Literal["unknown", "ok", "drifting", "stale"]
+
+
+class RecentMetrics(BaseModel):
+    """On the latest actuals. Several targets are pooled as multiples of the error that each promised."""
+
+    rows: int
+    rmse: float | None = None
+    mae: float | None = None
+    coverage: float | None = None
+    accuracy: float | None = None
+
+
+class Standing(BaseModel):
+    stale: bool
+    metrics: RecentMetrics
+
+
+class WatchedInput(BaseModel):
+    name: str
+    drifted: bool
+
+
+class Day(BaseModel):
+    day: date = Field(description="In UTC.")
+    status: Status = Field(description="At its end.")
+    asked: int = Field(description="Rows that were predicted.")
+    drifted: list[str]
+    metrics: RecentMetrics | None = Field(description="Null unless actuals came that day.")
+
+
+class DeploymentHealth(BaseModel):
+    model_id: str
+    status: Status
+    finding: Text
+    inputs: list[WatchedInput]
+    metrics: RecentMetrics | None
+    promised: RecentMetrics | None = Field(description="On the model's own test rows.")
+    asked: int = Field(description="Rows that this model has predicted under this name, over `days`.")
+    actuals: int = Field(description="Labelled rows that the deployment holds.")
+    days: list[Day] = Field(description="Those on which this model was asked or given something, up to 400.")
+
+
+class Actuals(Scores):
+    """The scores are of the rows just posted."""
+
+    rows: int
+    status: Status
 
 
 class DeploymentItem(BaseModel):

@@ -10,9 +10,11 @@ class Health(BaseModel):
 
 class Readiness(BaseModel):
     status: Literal["ok", "degraded", "unavailable"] = Field(
-        description="Degraded: requests are served, but no job can start for lack of a broker or worker."
+        description="Degraded: requests are served, but no job can start for lack of a broker, a worker or "
+        "disk space."
     )
     database: Literal["ok", "down"]
+    disk: Literal["ok", "full"] = "ok"
     broker: Literal["ok", "down", "none"]
     workers: int | None = Field(None, description="Worker processes that are alive.")
     jobs: dict[str, int] | None = Field(None, description="Stored jobs by status.")

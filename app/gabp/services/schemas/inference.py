@@ -46,6 +46,7 @@ class Inference(BaseModel):
 
 class ModelMetadata(BaseModel):
     name: str
+    versions: list[str] = Field(description="The id of the model that it stands for.")
     platform: str
     inputs: list[TensorMetadata]
     outputs: list[TensorMetadata]

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from gabp.learning.evaluation.report import JobMetrics, Report
 from gabp.learning.progress.monitor import Progress
 from gabp.messages.fields import Text
-from gabp.services.schemas.common import Resource, example
+from gabp.services.schemas.common import Name, Resource, example
 from gabp.spec.job import JobRequest, JobSpec, Task
 from gabp.store.schema import Status
 
@@ -17,18 +17,23 @@ class JobSubmission(JobRequest):
     model_config = example(dataset_id="dataset-5f0c2e9a41b7d368", target="strength", method="ga-bp", seed=1)
 
     dataset_id: str
+    name: Name | None = Field(None, description="Of the job and its model. By default its target and method.")
 
 
 class JobState(BaseModel):
     status: Status
     progress: Progress | None = Field(description="Null until the first step.")
     seconds: float = Field(description="Time spent running so far.")
-    waiting: Text | None = Field(None, description="Why a queued job is not running.")
+    waiting: Text | None = Field(
+        None, description="Why a queued job is not running, or a running one cannot save."
+    )
     error: Text | None = Field(description="Why it failed.")
     model_id: str | None = Field(description="Set once it has succeeded, until the model is deleted.")
 
 
 class JobItem(JobState, Resource):
+    name: str
+    dataset_name: str | None
     dataset_id: str | None = Field(description="Null once the dataset is deleted.")
     comparison_id: str | None
     arm: str | None = Field(description="What it stands for within its comparison.")

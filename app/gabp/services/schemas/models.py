@@ -3,7 +3,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from gabp.design.answers import Optimum
-from gabp.learning.evaluation.report import JobMetrics
+from gabp.learning.evaluation.report import Duel, JobMetrics, Metrics
+from gabp.messages.fields import Text
 from gabp.model.content import ModelSummary
 from gabp.services.schemas.common import Resource, example
 from gabp.spec.base import Settings
@@ -14,6 +15,8 @@ MAX_HISTORY = 100_000
 
 
 class ModelItem(Resource):
+    name: str
+    dataset_name: str | None
     job_id: str | None = Field(description="Null for an imported model. The job may have been deleted.")
     dataset_id: str | None
     comparison_id: str | None
@@ -22,11 +25,12 @@ class ModelItem(Resource):
     targets: list[str]
     size: int = Field(description="Bytes of its file.")
     metrics: JobMetrics | None
+    deployments: list[str] = Field(description="The names that point to it now.")
+    rollbacks: list[str] = Field(description="The deployments whose rollback needs it.")
 
 
 class StoredModel(ModelItem):
     summary: ModelSummary
-    deployments: list[str] = Field(description="The names that point to it now.")
 
 
 class PredictRequest(Settings):
@@ -102,3 +106,20 @@ class SuggestSubmission(SuggestRequest):
 
 class BestInputs(Optimum):
     model_id: str
+
+
+class LabelledRows(Settings):
+    model_config = example(rows=[{"cement": 540, "water": 162, "age": 28, "strength": 61.9}])
+
+    rows: list[dict[str, Any]] = Field(fail_fast=True, description="Inputs and true values, by name.")
+
+
+class EvaluateRequest(LabelledRows):
+    against: str | None = Field(None, description="Another model's id, or a deployment's name.")
+
+
+class Scores(BaseModel):
+    model_id: str
+    metrics: Metrics
+    comparison: Duel | None = Field(description="With the model under `against`.")
+    warnings: list[Text]

@@ -1,90 +1,119 @@
 // Forms that answer in place, and progress that follows the server. The server renders everything shown.
 //
-// data-update="ID ..."  a form is sent in the background, and these regions of the answer replace the page's
-// data-preview          and is also sent, without its button, whenever it changes
+// data-update="ID ..."  these regions of a form's answer replace the page's
+// data-preview          the form is also sent, without its button, whenever it changes
+// data-plain            the browser sends the form itself; all others are sent in the background
 // data-live             a region is refreshed until the server no longer marks it
+// data-after            a link first applies what was changed in the form #read
 
-import { ask, enliven, pageOf, replaceRegion } from "./regions.js";
+import { enliven, replaceRegion } from "./regions.js";
+import { ask, pageOf, refusal, save } from "./server.js";
 
 const POLL_MILLISECONDS = 500;
 const RETRY_MILLISECONDS = 1500;
+const SLOWEST_POLL_MILLISECONDS = 4000;
 const FAULTS = "[aria-invalid], .fault[tabindex]";
+const DRAFT = `draft ${location.pathname}${location.search.replace(/[?&]language=\w+/, "")}`;
 
 function reveal(element) {
   for (let folded = element.closest("details"); folded; folded = folded.parentElement.closest("details")) folded.open = true;
 }
 
-async function save(response) {
-  const link = document.createElement("a");
-  link.download = decodeURIComponent(response.headers.get("Content-Disposition").split("UTF-8''")[1]);
-  link.href = URL.createObjectURL(await response.blob());
-  link.click();
-  setTimeout(URL.revokeObjectURL, 60_000, link.href);
+function holderOf(control) {
+  return control.closest(".card") ?? control.closest(".heading, .last") ?? control.closest("form, main");
 }
 
-async function refusal(response) {
-  const isPage = response.headers.get("Content-Type").startsWith("text/html");
-  return isPage ? (await pageOf(response)).querySelector("main [role=alert]").textContent : (await response.json()).detail;
+function clearRefusals(within) {
+  within.querySelectorAll(".refusal").forEach((shown) => shown.remove());
 }
 
-async function send(form, button) {
+async function complain(beside, response) {
+  const note = Object.assign(document.createElement("p"), { className: "refusal", role: "alert" });
+  note.textContent = await refusal(response);
+  holderOf(beside).append(note);
+}
+
+/** True if the browser is leaving for another page. */
+async function send(form, button, more = {}) {
   const turn = (form.turn = Symbol());
   const fields = new FormData(form, button);
+  for (const [name, value] of Object.entries(more)) fields.set(name, value);
   const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
-  const response = await ask(form.getAttribute("action"), { method: "POST", body });
-  if (!response) return;
-  if (response.redirected) return location.assign(response.url);
-  const regions = form.dataset.update.split(" ");
-  form.querySelectorAll(".refusal").forEach((shown) => shown.remove());
-  if (response.headers.has("Content-Disposition")) return save(response);
-  if (!response.ok) {
-    const note = Object.assign(document.createElement("p"), { className: "refusal", role: "alert" });
-    note.textContent = await refusal(response);
-    return (button?.closest(".card") ?? form).append(note);
+  // Until the form changes, a second try is the same request, which the server does not carry out twice.
+  form.attempt ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const response = await ask(form.getAttribute("action"), { method: "POST", body, headers: { "Idempotency-Key": form.attempt } });
+  if (!response) return false;
+  if (response.redirected) {
+    location.assign(response.url);
+    return true;
   }
+  [form, holderOf(button ?? form)].forEach(clearRefusals);
+  if (response.headers.has("Content-Disposition")) return save(response);
+  if (!response.ok) return complain(button ?? form, response);
   const page = await pageOf(response);
-  if (turn !== form.turn) return; // a later change has overtaken this one
-  const replaced = regions.map((id) => replaceRegion(id, page));
+  if (turn !== form.turn) return false; // a later change has overtaken this one
+  await Promise.all(form.dataset.update.split(" ").map((id) => replaceRegion(id, page)));
   const fault = form.querySelector(FAULTS);
   if (fault) reveal(fault);
   if (fault && button !== undefined) {
     fault.focus({ preventScroll: true });
     fault.scrollIntoView({ block: "center" }); // so that the message under the field is seen too
   }
-  await Promise.all(replaced);
+  return false;
 }
 
-addEventListener("submit", async (event) => {
+/** Once at a time, and not again while the next page loads. */
+async function whileBusy(element, work) {
+  if (element.ariaBusy === "true") return;
+  element.ariaBusy = "true";
+  if (!(await work().catch(reportError))) element.ariaBusy = null;
+}
+
+addEventListener("submit", (event) => {
   const form = event.target;
-  const declined = form.ariaBusy === "true" || (form.dataset.confirm && !confirm(form.dataset.confirm));
-  if (declined || form.dataset.update) event.preventDefault();
-  if (declined || !form.dataset.update) return;
-  form.ariaBusy = "true";
-  await send(form, event.submitter).finally(() => (form.ariaBusy = null));
+  if (form.getAttribute("method") !== "post" || form.matches("[data-plain]")) return;
+  event.preventDefault();
+  whileBusy(form, async () => (!form.dataset.confirm || confirm(form.dataset.confirm)) && send(form, event.submitter));
+});
+
+addEventListener("input", ({ target: { form } }) => {
+  if (form) Object.assign(form, { attempt: null, changed: true });
+  if (form?.matches("[data-preview]")) keepDraft(form);
 });
 
 addEventListener("change", ({ target }) => {
   const unticked = target.closest("[data-unticks]")?.dataset.unticks;
   if (unticked) document.getElementById(unticked).checked = false;
+  if (target.matches("[data-picks]")) target.form.querySelectorAll(".pick").forEach((box) => (box.checked = target.checked));
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
   if (target.dataset.submitUnless && target.files.length) {
-    target.form.querySelector("output").value = target.files[0].name;
+    target.form.querySelector("output").value = [...target.files].map((file) => file.name).join(", ");
     if (!document.getElementById(target.dataset.submitUnless).open) target.form.requestSubmit();
   }
-  if (target.form?.matches("[data-preview]")) send(target.form);
+  if (target.form?.matches("[data-preview]")) {
+    keepDraft(target.form);
+    if (target.form.ariaBusy !== "true") send(target.form);
+  }
 });
 
-addEventListener("click", async (event) => {
-  const { copy, done, fetch: answer } = event.target.dataset;
+addEventListener("click", (event) => {
+  const { target } = event;
+  const { copy, done, after } = target.dataset;
+  const reading = document.getElementById("read");
   if (copy) {
     getSelection().selectAllChildren(document.getElementById(copy));
     document.execCommand("copy"); // navigator.clipboard is absent over plain HTTP
-    event.target.textContent = done;
-  } else if (answer) {
+    target.textContent = done;
+  } else if (after && reading.changed) {
     event.preventDefault();
-    const [response, note] = [await ask(event.target.href), document.getElementById(answer)];
-    note.hidden = response?.ok ?? true;
-    if (response?.ok) await save(response);
-    else if (response) note.textContent = await refusal(response);
+    whileBusy(reading, () => send(reading, null, { then: after }));
+  } else if (target.matches("a[download]")) {
+    event.preventDefault(); // the browser would save a refusal as the file
+    whileBusy(target, async () => {
+      const response = await ask(target.href);
+      clearRefusals(holderOf(target));
+      if (response) await (response.ok ? save(response) : complain(target, response));
+    });
   }
 });
 
@@ -92,19 +121,36 @@ async function follow(id) {
   const started = performance.now();
   const response = document.hidden ? null : await ask(location.href);
   const page = response && response.status < 500 && (await pageOf(response).catch(() => null));
+  if (response?.status >= 500) document.getElementById("offline").hidden = false;
   if (!page) return setTimeout(follow, RETRY_MILLISECONDS, id);
   const ended = !page.getElementById(id)?.matches("[data-live]");
   // A list only has to show its last state. A job's page turns into its results.
   if (ended && (id === "progress" || !page.getElementById(id))) return location.reload();
   await replaceRegion(id, page).catch(reportError); // a figure that fails to load must not stop the progress
   // A long trace takes longer to send and draw, and is then asked for less often.
-  if (!ended) setTimeout(follow, Math.max(POLL_MILLISECONDS, 3 * (performance.now() - started)), id);
+  const pause = Math.min(Math.max(POLL_MILLISECONDS, 3 * (performance.now() - started)), SLOWEST_POLL_MILLISECONDS);
+  if (!ended) setTimeout(follow, pause, id);
 }
 
-// Going back, the browser restores the choices in a form, but not what followed from them.
-addEventListener("pageshow", () => {
+function keepDraft(form) {
+  sessionStorage.setItem(DRAFT, new URLSearchParams(new FormData(form)));
+}
+
+/** A browser restores some of a form's fields, and not those that followed from others. */
+async function restoreDraft(form) {
+  const returned = performance.getEntriesByType("navigation")[0].type !== "navigate" || location.search.includes("language=");
+  if (!returned) return sessionStorage.removeItem(DRAFT);
+  const draft = sessionStorage.getItem(DRAFT);
+  const response = draft && (await ask(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(draft) }));
+  if (!response?.ok || form.changed) return;
+  form.replaceChildren(...(await pageOf(response)).getElementById(form.id).childNodes);
+  for (const field of form.querySelectorAll("#advanced :is(input, select)")) if (field.value) reveal(field);
+}
+
+addEventListener("pageshow", ({ persisted }) => {
+  for (const form of document.forms) Object.assign(form, { attempt: null, ariaBusy: null });
   const form = document.querySelector("[data-preview]");
-  if (form && performance.getEntriesByType("navigation")[0].type === "back_forward") setTimeout(send, 0, form);
+  if (form && !persisted) restoreDraft(form);
 });
 
 enliven(document);

@@ -4,24 +4,35 @@ import { drawFigures } from "./figures.js";
 
 const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
 const SCROLLING = ".chips, .scroll";
-const offline = document.getElementById("offline");
+const phone = matchMedia("(max-width: 640px)");
 
-/** The server's answer, or null while it cannot be reached. */
-export async function ask(address, options) {
-  const response = await fetch(address, { headers: { Accept: "text/html" }, ...options }).catch(() => null);
-  offline.hidden = Boolean(response);
-  return response;
-}
+let released = null;
+// What is under the pointer must stay there until the click has landed.
+addEventListener("pointerdown", () => {
+  released = new Promise((resume) => {
+    for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => setTimeout(resume), { once: true });
+    setTimeout(resume, 1500); // an open menu swallows the release
+  });
+});
 
-export async function pageOf(response) {
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+function fitTables(within) {
+  for (const table of within.querySelectorAll(".scroll > table:not(.grid)")) {
+    table.classList.remove("stacked");
+    if (!phone.matches || table.offsetWidth <= table.parentElement.clientWidth) continue;
+    const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+    for (const cell of table.querySelectorAll("td")) cell.dataset.label = labels[cell.cellIndex];
+    table.classList.add("stacked");
+  }
 }
+phone.addEventListener("change", () => fitTables(document));
+addEventListener("toggle", ({ target }) => fitTables(target), true);
 
 export async function enliven(within) {
   for (const time of within.querySelectorAll("time")) {
     const style = { dateStyle: "medium", timeStyle: "short" };
     time.textContent = new Date(time.dateTime).toLocaleString(document.documentElement.lang, style);
   }
+  fitTables(within);
   await drawFigures(within);
 }
 
@@ -31,12 +42,14 @@ function carryOver(fresh) {
     const old = document.getElementById(element.id);
     if (old?.localName !== element.localName) continue;
     if (element.matches("input[type=text]")) element.defaultValue = old.defaultValue = old.value;
+    else if (element.matches(".pick")) element.defaultChecked = old.defaultChecked = old.checked;
     else if (element.matches("details")) element.open ||= old.open;
     else if (element.matches(".chart")) element.append(...old.children);
   }
 }
 
 export async function replaceRegion(id, page) {
+  await released;
   const [old, fresh, focused] = [document.getElementById(id), page.getElementById(id), document.activeElement];
   const { selectionStart, selectionEnd } = focused;
   carryOver(fresh);

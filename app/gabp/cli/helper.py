@@ -1,0 +1,57 @@
+"""A server's helper process: it answers the heavy requests that come on its input, one at a time."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+
+def _watch_parent() -> None:
+    """While it works it does not read, so it would not see its input close."""
+    with suppress(psutil.Error):
+        psutil.Process(os.getppid()).wait()
+    for child in psutil.Process().children(recursive=True):
+        child.kill()
+    os._exit(1)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):  # The server says when to stop.
+        signal.signal(number, signal.SIG_IGN)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not pass for an answer.
+    threading.Thread(target=_watch_parent, name="parent", daemon=True).start()
+
+    gc.disable()
+    from gabp.api.apart import answer_one
+    from gabp.api.app import helper_app
+    from gabp.dispatch.helpers import write_head
+    from gabp.dispatch.processes import lower_priority
+    from gabp.logs import configure_logs
+    from gabp.settings import load_settings
+    from gabp.web import mount
+
+    configure_logs(settings := load_settings())
+    mount(app := helper_app(settings))
+    gc.freeze()
+    gc.enable()
+    lower_priority()
+
+    async def serve() -> None:
+        while True:
+            await answer_one(app, sys.stdin.buffer, answers)
+
+    with suppress(EOFError, OSError):
+        write_head(answers, {})
+        answers.flush()
+        asyncio.run(serve())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Tables, one below another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gabp.errors import InvalidInputError
+from gabp.messages.terms import CONTENTS
+from gabp.tables.table import Column, Table, labels_and_codes, match_name
+
+
+def gaps_like(column: Column, rows: int) -> Column:
+    gap = {"text": -1, "number": np.nan, "date": "NaT"}[column.type]
+    return replace(column, values=np.full(rows, gap, column.values.dtype), written=None)
+
+
+def stacked_column(parts: Sequence[Column], field: str | None = None) -> Column:
+    """Of the first one's name and type."""
+    first, labels, values = parts[0], dict[str, int](), []
+    for part in parts:
+        if part.gaps.all():
+            values.append(gaps_like(first, len(part.values)).values)
+        elif first.type == "text" and part.type != "date":
+            own, codes = labels_and_codes(part)
+            values.append(
+                np.array([*(labels.setdefault(one, len(labels)) for one in own), -1], np.int32)[codes]
+            )
+        elif first.type == part.type:
+            values.append(part.values)
+        else:
+            raise InvalidInputError(
+                "{name!r} holds {contents} in the training table, but {other_contents} in the new rows.",
+                field,
+                name=first.name,
+                contents=CONTENTS[first.type],
+                other_contents=CONTENTS[part.type],
+            )
+    return replace(first, values=np.concatenate(values), labels=tuple(labels), written=None)
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """With the first one's columns. Where another lacks one, it has gaps."""
+
+    def own(table: Table, like: Column) -> Column:
+        return table.column(like.name) if match_name(like.name, table.names) else gaps_like(like, table.rows)
+
+    columns = (stacked_column([own(table, like) for table in tables]) for like in tables[0].columns)
+    return Table(tuple(columns), missing=tables[0].missing)

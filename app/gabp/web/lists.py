@@ -1,0 +1,88 @@
+"""What all kinds of thing share: a list to search, sort and delete from, and a name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+from fastapi import Response
+
+from gabp.api.parameters import CurrentPaging
+from gabp.errors import GabpError
+from gabp.messages.message import sentences
+from gabp.services import comparisons, datasets, deployments, jobs, models
+from gabp.services.naming import Named, rename
+from gabp.services.schemas.common import Page, Renaming
+from gabp.services.service import Service
+from gabp.spec.base import parse
+from gabp.store.errors import ConflictError, NotFoundError
+from gabp.store.jobs import JobFilter
+from gabp.store.records import Paging
+from gabp.web.pages import CurrentVisit, Visit, page_router, see
+
+Kind = Literal["datasets", "jobs", "comparisons", "models", "deployments"]
+MOST_REASONS = 5
+
+_LISTS: dict[Kind, Callable[[Service, Paging], Page[Any]]] = {
+    "datasets": datasets.list_datasets,
+    "jobs": partial(jobs.list_jobs, only=JobFilter(standalone=True)),
+    "comparisons": comparisons.list_comparisons,
+    "models": partial(models.list_models, standalone=True),
+    "deployments": deployments.list_deployments,
+}
+_DELETIONS: dict[Kind, Callable[[Service, str], None]] = {
+    "datasets": datasets.delete_dataset,
+    "jobs": jobs.delete_job,
+    "comparisons": comparisons.delete_comparison,
+    "models": models.delete_model,
+    "deployments": deployments.delete_deployment,
+}
+
+router = page_router()
+
+
+def show_list(visit: Visit, kind: Kind, paging: Paging) -> Response:
+    page = _LISTS[kind](visit.service, paging)
+    if not page.items and paging.after is not None:  # All that this page had is deleted.
+        page = _LISTS[kind](visit.service, paging := replace(paging, after=None))
+    return visit.page(f"{kind}.html", kind=kind, page=page, paging=paging)
+
+
+def _add_routes(kind: Kind) -> None:
+    @router.get(f"/{kind}")
+    def list_page(visit: CurrentVisit, paging: CurrentPaging) -> Response:
+        return show_list(visit, kind, paging)
+
+    @router.post(f"/{kind}/{{id}}/delete")
+    def delete(visit: CurrentVisit, id: str) -> Response:
+        if kind == "models" and visit.form["force"]:
+            models.delete_model(visit.service, id, force=True)
+        else:
+            _DELETIONS[kind](visit.service, id)
+        return see(f"/{kind}")
+
+    @router.post(f"/delete/{kind}")
+    def delete_chosen(visit: CurrentVisit, paging: CurrentPaging) -> Response:
+        """Those that are in use stay, and the page says why."""
+        reasons = []
+        for id in visit.form.posted.getlist("id"):
+            try:
+                _DELETIONS[kind](visit.service, str(id))
+            except ConflictError as error:
+                reasons.append(error.message)
+            except NotFoundError:
+                pass
+        if not reasons:
+            return see(f"/{kind}?{visit.request.url.query}".rstrip("?"))
+        visit.form.part, visit.form.error = "delete", GabpError(sentences(*reasons[:MOST_REASONS]))
+        return show_list(visit, kind, paging)
+
+
+@router.post("/{kind}/{id}/rename")
+def rename_one(visit: CurrentVisit, kind: Named, id: str) -> Response:
+    rename(visit.service, kind, id, parse(Renaming, {"name": visit.form["title"]}).name)
+    return see(f"/{kind}/{id}")
+
+
+for _kind in _LISTS:
+    _add_routes(_kind)

@@ -1,0 +1,33 @@
+"""Few false alarms in a year, and few misses. benchmarks/watching.py runs more of these."""
+
+import numpy as np
+import pytest
+
+from gabp.health.changes import drifted
+from gabp.model.binding import raw_values
+from support.drift import caught, false_alarm
+from support.learning import SHORT, curve, run
+
+
+def test_a_healthy_deployment_is_seldom_accused():
+    assert sum(false_alarm(seed, 500, 30) for seed in range(20)) <= 1
+
+
+@pytest.mark.parametrize("errors", ["normal", "heavy"])
+def test_a_shift_and_a_doubled_error_are_caught_within_200_rows(errors):
+    assert np.mean([caught(seed, 500, errors) for seed in range(100)], axis=0).min() >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("change", "flagged"), [({}, []), ({"kind": "new"}, [3]), ({"kind": "b"}, [3]), ({"b": None}, [1])]
+)
+def test_categories_and_gaps_drift_too(change, flagged):
+    def columns(rows, seed):
+        return curve(rows, seed) | {"kind": np.random.default_rng(seed).choice(["a", "b", "c"], rows)}
+
+    model, new = run(columns(300, 0), overrides=SHORT).model, columns(200, 1)
+    rows = [
+        {name: values[at].item() for name, values in new.items()} | (change if at % 2 else {})
+        for at in range(200)
+    ]
+    assert drifted(model, [model.profile.count(raw_values(model.inputs, rows))]) == flagged
