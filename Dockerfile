@@ -1,7 +1,7 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/gabp
 COPY . /source
-RUN /opt/gabp/bin/pip install --no-cache-dir "/source[cluster]"
+RUN /opt/gabp/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[cluster]"
 
 FROM python:3.12-slim
 # Figures draw Chinese labels with a system font.

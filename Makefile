@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench messages pins
+.PHONY: run test lint bench windows messages pins
 
 # ARGS="--port 8080" passes options on.
 run: $(VENV)/.run
@@ -20,6 +20,10 @@ lint: $(VENV)/.test
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+# Under Wine. The script says what it needs.
+windows: $(VENV)/.test
+	.ci/windows
 
 # Adds new ids to the Chinese catalogue.
 messages: $(VENV)/.test

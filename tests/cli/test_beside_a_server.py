@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gabp import Client
+from gabp import Client, evaluate, load_model
 from support.processes import free_port
 from support.server import Server
 from support.table_forms import FORMS, simulated_sample
@@ -92,3 +92,29 @@ def test_exit_codes_tell_a_refusal_from_an_absent_server(gabp, server, monkeypat
     assert "Did you mean 'volume_l'" in gabp(f"fit fuel.csv --target volume --server {server.url}", 2).err
     monkeypatch.setattr("gabp.client.connection.FIRST_PAUSE", 0)
     assert "No answer" in gabp(f"predict fuel fuel.csv --server 127.0.0.1:{free_port()}", 4).err
+
+
+def test_evaluating_watching_retraining_and_keys(gabp, server):
+    at = f"--server {server.url}"
+    model_id = gabp(f"fit fuel.csv --target volume_l --method bp --seed 1 --json --out fuel.gabp {at}").json[
+        "model_id"
+    ]
+    frame = pd.read_csv("fuel.csv")
+    frame.assign(volume_l=frame.volume_l + 30).to_csv("worn.csv", index=False)
+    with Client(server.url) as client:
+        client.deploy("fuel", model_id)
+        served = client.evaluate("fuel", "worn.csv").metrics
+    assert (
+        served.rmse
+        == pytest.approx(30, abs=3)
+        == evaluate(load_model("fuel.gabp"), pd.read_csv("worn.csv")).metrics.rmse
+    )
+    assert gabp("evaluate fuel.gabp worn.csv --json --rows rows.csv").json["metrics"] == served.model_dump()
+    assert "could be luck" in gabp(f"evaluate fuel worn.csv --against {model_id} {at}").out
+    assert "stale: On the latest" in gabp(f"actuals fuel worn.csv {at}").out
+    assert gabp(f"health fuel --json {at}").json["actuals"] == 120
+    assert "better than the other" in gabp(f"retrain fuel {at}").out
+
+    key = gabp(f"keys create pump --role read --json {at}").json
+    assert "pump" in gabp(f"keys {at}").out
+    assert gabp(f"keys revoke {key['id']} --json {at}").json == {"items": []}

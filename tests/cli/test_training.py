@@ -140,7 +140,7 @@ def failing_training(monkeypatch):
         (f"{FIT} --request fuel.csv", "is not JSON"),
         (f"{FIT} --out fuel.csv", "is an input"),
         (f"{FIT} --rows link.csv", "is an input"),
-        (f"{FIT} --out absent/model.gabp", "Cannot write absent/model.gabp"),
+        (f"{FIT} --out absent/model.gabp", f"Cannot write {Path('absent/model.gabp')}"),
         (f"{FIT} --report .", "Cannot write ."),
         (f"{FIT} --figures fuel.csv/figures", "Cannot write"),
         (f"{FIT} --rows rows.xls", ".csv or .xlsx"),

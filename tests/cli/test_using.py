@@ -63,7 +63,7 @@ def test_limits_come_from_the_environment(gabp, monkeypatch):
 
 
 def test_chinese_lines_up_and_control_characters_stay_text(gabp):
-    name = "bell\a\x1b]0;title.csv"
+    name = "plain.csv" if os.name == "nt" else "bell\a\x1b]0;title.csv"
     Path(name).write_text('切削速度,tool\n1,"a\nb"\n22,\x9b2J\u202e\n', "utf-8")
     printed = gabp(f"inspect '{name}'").out
     assert printed.replace("\n", "").isprintable()
@@ -172,6 +172,7 @@ def test_a_pipe_in_a_narrow_encoding_works_and_may_close_early():
         assert (run.stderr.read(), run.wait()) == (b"", 141)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_ends_training_quietly():
     line = "example fuel --method ga-bp --set weight_search.generations=100000 --set weight_search.stop=null"
     with subprocess.Popen(
@@ -184,3 +185,9 @@ def test_ctrl_c_ends_training_quietly():
         run.send_signal(signal.SIGINT)
         assert b"Traceback" not in run.stderr.read()
     assert run.returncode == 130
+
+
+def test_a_long_answer_as_json_is_that_of_the_model(gabp, model):
+    frame = pd.concat([pd.read_csv("fuel.csv")] * 10)
+    frame.to_csv("long.csv", index=False)
+    assert gabp("predict fuel-1.gabp long.csv --json").json == {**model.predict(frame).answer(), "notes": []}

@@ -1,7 +1,9 @@
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 from gabp.core.network import evaluation
 from gabp.core.network.batch import Batch
@@ -141,3 +143,12 @@ def test_a_rows_importance_counts_as_copies_of_it():
     repeated = Batch(samples.inputs.repeat(copies, axis=0), samples.targets.repeat(copies, axis=0))
     for measure in (evaluation.total_errors, curvature):
         np.testing.assert_allclose(measure(shape, weights, weighted), measure(shape, weights, repeated))
+
+
+def test_blas_is_held_to_one_thread_whichever_thread_asks():
+    def held():
+        with running():
+            return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    with ThreadPoolExecutor(1) as pool:
+        assert [held(), pool.submit(held).result(), held()] == [{1}] * 3

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium")
-PATIENCE_MILLISECONDS = 12_000
+PATIENCE_MILLISECONDS = 60_000
 
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 

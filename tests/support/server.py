@@ -20,7 +20,7 @@ import httpx
 from support.backends import Postgres, Redis
 from support.processes import Program, wait_for
 
-GABP = [sys.executable, "-m", "gabp"]
+GABP = [os.environ.get("TEST_PYTHON", sys.executable), "-m", "gabp"]  # `make windows` sets it
 ENDED = ("succeeded", "failed", "cancelled")
 
 

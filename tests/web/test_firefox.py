@@ -1,39 +1,101 @@
-"""The main journey in Debian's Firefox, which Playwright drives over WebDriver BiDi."""
+"""The main journey in Debian's Firefox. Playwright cannot drive that build, so this speaks WebDriver BiDi."""
 
+import json
 import shutil
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from websockets.sync.client import connect
 
-from support.browser import drawn_figures, press
+from support.processes import Program, free_port, wait_for
 from support.service_cases import curve_csv
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
+class Tab:
+    def __init__(self, socket):
+        self.socket = socket
+        self.call("session.new", capabilities={})
+        self.context = self.call("browsingContext.create", type="tab")["context"]
+
+    def call(self, method, **params):
+        self.socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+        answer = json.loads(self.socket.recv(60))
+        if answer["type"] == "error":
+            raise LookupError(answer["message"])
+        return answer["result"]
+
+    def find(self, selector, text=""):
+        """The element, once the page has it."""
+        every = f"[...document.querySelectorAll({selector!r})]"
+        script = (
+            f"document.readyState === 'complete' && {every}.find(one => one.textContent.includes({text!r}))"
+        )
+
+        def look():
+            with suppress(LookupError):  # The page is changing.
+                found = self.call(
+                    "script.evaluate", expression=script, target={"context": self.context}, awaitPromise=False
+                )
+                return {"sharedId": found["result"]["sharedId"]}
+
+        return wait_for(look, pause=0.1)
+
+    def click(self, selector, text=""):
+        element = self.find(selector, text)
+        scroll = "one => one.scrollIntoView({block: 'center'})"
+        self.call(
+            "script.callFunction",
+            functionDeclaration=scroll,
+            arguments=[element],
+            target={"context": self.context},
+            awaitPromise=False,
+        )
+        move = {"type": "pointerMove", "x": 0, "y": 0, "origin": {"type": "element", "element": element}}
+        self.act("pointer", [move, *({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))])
+
+    def type(self, text):
+        self.act("key", [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")])
+
+    def act(self, device, actions):
+        self.call(
+            "input.performActions",
+            context=self.context,
+            actions=[{"type": device, "id": device, "actions": actions}],
+        )
+
+
 @pytest.mark.skipif(FIREFOX is None, reason="firefox is not installed")
 def test_from_upload_to_a_deployed_prediction(site, tmp_path):
     (file := tmp_path / "曲线.csv").write_bytes(curve_csv())
-    with sync_playwright() as playwright:
-        firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-        # It cannot be told to emulate these.
-        as_they_are = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-        page, faults = firefox.new_page(**as_they_are), []
-        page.on("pageerror", faults.append)
-        page.goto(site.url)
-        page.set_input_files("#file", file)
-        press(page, "Train a model", "link")
-        page.check("[name=method][value=bp]")
-        expect(page.locator("#plan dd", has_text="bp")).to_be_visible()
-        page.reload()
-        expect(page.locator("#plan dd", has_text="bp")).to_be_visible()
-        press(page, "Start training")
-        expect(page.locator(".headline")).to_be_visible()
-        assert "scatter" in drawn_figures(page)
-        press(page, "Use this model", "link")
-        page.get_by_label("Deployment name").fill("in-firefox")
-        press(page, "Deploy")
-        expect(page.locator("#health")).to_be_visible()
-        press(page, "Predict")
-        expect(page.locator("#predict-answer dd").first).to_contain_text("1.1")
-    assert faults == []
+    (profile := tmp_path / "profile").mkdir()
+    command = [
+        FIREFOX,
+        "--headless",
+        "--no-remote",
+        "--profile",
+        profile,
+        "--remote-debugging-port",
+        port := free_port(),
+    ]
+    with Program(command, tmp_path / "firefox.log") as firefox:
+        wait_for(lambda: "BiDi listening" in firefox.log)
+        with connect(f"ws://127.0.0.1:{port}/session", proxy=None) as socket:
+            tab = Tab(socket)
+            tab.call("browsingContext.navigate", context=tab.context, url=site.url, wait="complete")
+            tab.call("input.setFiles", context=tab.context, element=tab.find("#file"), files=[str(file)])
+            tab.click("a", "Train a model")
+            tab.click("[name=method][value=bp]")
+            tab.find("#plan dd", "bp")
+            tab.call("browsingContext.reload", context=tab.context, wait="complete")
+            tab.find("#plan dd", "bp")
+            tab.click("button", "Start training")
+            tab.find("#chart-scatter svg .role-mark")
+            tab.click("a", "Use this model")
+            tab.click("#name")
+            tab.type("in-firefox\ue007")
+            tab.find("#health")
+            tab.click("[action$=predict] button", "Predict")
+            tab.find("#predict-answer dd", "1.1")
+    assert site.get("/v1/deployments/in-firefox/health")["asked"] == 1

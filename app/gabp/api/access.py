@@ -56,6 +56,9 @@ class Access:
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._settings, self._callers = app, service.settings, service.callers
+        upload, json = self._settings.max_bytes, self._settings.max_json_bytes
+        self._upload_limit = upload + FORM_BYTES, Message(UPLOAD_TOO_LARGE, limit=upload)
+        self._json_limit = json, Message(BODY_TOO_LARGE, limit=json)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -81,10 +84,8 @@ class Access:
         return await self._app(scope, receive_within_limit, send)
 
     def _body_limit(self, headers: Headers) -> tuple[int, str]:
-        settings = self._settings
-        if headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data"):
-            return settings.max_bytes + FORM_BYTES, Message(UPLOAD_TOO_LARGE, limit=settings.max_bytes)
-        return settings.max_json_bytes, Message(BODY_TOO_LARGE, limit=settings.max_json_bytes)
+        is_form = headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data")
+        return self._upload_limit if is_form else self._json_limit
 
     async def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
         path, method = scope["path"], scope["method"]

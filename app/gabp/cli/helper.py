@@ -11,10 +11,10 @@ from contextlib import suppress
 import psutil
 
 
-def _watch_parent() -> None:
+def _watch_server() -> None:
     """While it works it does not read, so it would not see its input close."""
     with suppress(psutil.Error):
-        psutil.Process(os.getppid()).wait()
+        psutil.Process(int(sys.argv[1])).wait()
     for child in psutil.Process().children(recursive=True):
         child.kill()
     os._exit(1)
@@ -25,7 +25,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
-    threading.Thread(target=_watch_parent, name="parent", daemon=True).start()
+    threading.Thread(target=_watch_server, name="server", daemon=True).start()
 
     gc.disable()
     from gabp.api.apart import answer_one

@@ -41,18 +41,20 @@ def show_bytes(data: bytes) -> None:
     sys.stdout.buffer.write(data)
 
 
-def show_json(content: Any) -> None:
+def json_bytes(content: Any, indented: bool = False) -> bytes:
     """Always UTF-8."""
     import orjson
 
     text = orjson.dumps(
-        content,
-        default=lambda model: model.model_dump(mode="json"),
-        option=orjson.OPT_APPEND_NEWLINE | (orjson.OPT_INDENT_2 if sys.stdout.isatty() else 0),
+        content, lambda model: model.model_dump(mode="json"), orjson.OPT_INDENT_2 if indented else 0
     )
     if b"\x7f" in text or b"\xc2" in text:
         text = _CONTROL_LEFT_BY_JSON.sub(lambda found: b"\\u%04x" % found[0][-1], text)
-    show_bytes(text)
+    return text
+
+
+def show_json(content: Any) -> None:
+    show_bytes(json_bytes(content, sys.stdout.isatty()) + b"\n")
 
 
 def width(text: str) -> int:

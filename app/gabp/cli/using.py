@@ -1,7 +1,6 @@
 """`gabp predict`, `forecast` and `export`."""
 
 import codecs
-import gc
 import re
 import shutil
 import sys
@@ -14,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from gabp.cli.files import Content, Outputs, read_file, rewound, table_format
-from gabp.cli.terminal import shortened, show, show_bytes, show_json, show_notes, show_table, warn
+from gabp.cli.terminal import json_bytes, shortened, show, show_bytes, show_json, show_notes, show_table, warn
+from gabp.core.parallel import slices
 from gabp.errors import InvalidInputError
 from gabp.messages.language import words
 from gabp.messages.message import Message, listed
@@ -27,7 +27,7 @@ from gabp.model.prediction import Prediction, joined
 if TYPE_CHECKING:
     from gabp.tables.table import Table
 
-SHOWN_ROWS = 50
+SHOWN_ROWS, JSON_VALUES = 50, 2000
 
 
 def load_named_model(options: Namespace, name: str | None = None) -> Model:
@@ -81,7 +81,7 @@ def _show_answer(answer: Mapping[str, Any], rows: int) -> None:
 def _deliver(
     options: Namespace,
     outputs: Outputs,
-    as_answer: Callable[[], dict[str, Any]],
+    show_as_json: Callable[[], None],
     as_file: Callable[[Literal["csv", "xlsx"]], Content],
     show_first: Callable[[], None],
 ) -> None:
@@ -89,11 +89,7 @@ def _deliver(
     if options.out:
         outputs.write(options.out, as_file(table_format(options.out)))
     if options.json:
-        gc.disable()  # Searching a million new rows for cycles takes longer than making them.
-        try:
-            show_json(as_answer())
-        finally:
-            gc.enable()
+        show_as_json()
     elif options.out:
         show(Message("Wrote {out}.", out=options.out))
     elif sys.stdout.isatty():
@@ -102,6 +98,23 @@ def _deliver(
         file = rewound(as_file("csv"))
         show_bytes(file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8))
         shutil.copyfileobj(file, sys.stdout.buffer)
+
+
+def _show_long_json(prediction: Prediction, notes: Sequence[str]) -> None:
+    """The lists that have an item for each row are written a block at a time."""
+    runs = slices(len(prediction.values), JSON_VALUES // prediction.model.answer_width + 1)
+    answer = {**prediction.take(runs[0]).answer(), "notes": notes}
+    if len(runs) == 1:
+        return show_json(answer)
+    show_bytes(b"{")
+    for name in ("predictions", "intervals", "probabilities"):
+        if answer[name] is not None:
+            del answer[name]
+            for run in runs:
+                start = b"," if run.start else b'"%b":[' % name.encode()
+                show_bytes(start + json_bytes(getattr(prediction.take(run), name))[1:-1])
+            show_bytes(b"],")
+    return show_bytes(json_bytes(answer)[1:] + b"\n")
 
 
 def _deliver_prediction(
@@ -114,9 +127,9 @@ def _deliver_prediction(
     _deliver(
         options,
         outputs,
-        lambda: {**prediction.answer(), "notes": notes},
+        lambda: _show_long_json(prediction, notes),
         as_file,
-        lambda: _show_answer(prediction.first(SHOWN_ROWS).answer(), len(prediction.values)),
+        lambda: _show_answer(prediction.take(slice(SHOWN_ROWS)).answer(), len(prediction.values)),
     )
     for note in [] if options.json else [*notes, *prediction.warnings]:
         warn(f"- {note}")
@@ -130,7 +143,7 @@ def _deliver_from_server(
         _show_answer(found, len(found["predictions"]))
         show_notes(found["warnings"])
 
-    _deliver(options, outputs, lambda: answer().model_dump(), as_file, show_first)
+    _deliver(options, outputs, lambda: show_json(answer()), as_file, show_first)
 
 
 def _predict_on_server(options: Namespace, outputs: Outputs) -> None:

@@ -53,14 +53,17 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self._lock:
             if (with_scipy := "scipy.linalg.lapack" in sys.modules) not in self._limits:
-                self._limits[with_scipy] = _controller(with_scipy).limit(limits=1, user_api="blas")
+                self._limits[with_scipy] = (
+                    _controller(with_scipy).limit(limits=1, user_api="blas").__enter__()
+                )
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             while self._users == 0 and self._limits:
-                self._limits.popitem()[1].restore_original_limits()
+                # Only when it is left as a context does threadpoolctl let another thread set a limit.
+                self._limits.popitem()[1].__exit__(None, None, None)
 
 
 single_threaded_blas = _SingleThreadedBlas()

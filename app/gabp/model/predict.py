@@ -15,6 +15,7 @@ from gabp.model.ensemble import prediction_work
 from gabp.model.operations import NUMPY
 from gabp.model.prediction import Prediction
 
+A_ROW = Message("Row {number}")
 THREADS_FROM_ROWS = 256
 BLOCK_ROWS, BLOCK_CELLS = 4096, 2**19  # stay in the cache
 
@@ -58,7 +59,7 @@ def predict_raw(model: ModelContent, raw: Floats, before: int = 0) -> Prediction
         values, new, *ends = map(np.concatenate, zip(*blocks, strict=True))
     else:
         values, new, *ends = _block(model, raw)
-    require_finite(values, Message("Row {number}"), before)
+    require_finite(values, A_ROW, before)
     return Prediction(
         model, values, (ends[0], ends[1]) if ends else None, _warnings(model, raw, new), raw=raw
     )

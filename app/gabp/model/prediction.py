@@ -27,9 +27,10 @@ class Prediction:
     series: tuple[str, ...] = ()  # of each step, where there are several
     raw: Floats | None = None  # (rows, inputs): what was asked
 
-    def first(self, rows: int) -> "Prediction":
-        bounds = self.bounds and (self.bounds[0][:rows], self.bounds[1][:rows])
-        return replace(self, values=self.values[:rows], bounds=bounds)
+    def take(self, rows: slice) -> "Prediction":
+        """Its warnings and times stay those of the whole."""
+        bounds = self.bounds and (self.bounds[0][rows], self.bounds[1][rows])
+        return replace(self, values=self.values[rows], bounds=bounds)
 
     def of_series(self, name: str) -> "Prediction":
         own = np.array(self.series) == name
