@@ -26,7 +26,7 @@ def searching(generations, population=40, **more):
     return {**QUICK, "overrides": {**QUICK["overrides"], "weight_search": search}, **more}
 
 
-ENDLESS = searching(100_000, population=1000)
+ENDLESS = searching(1_000_000, population=1000)
 
 
 def as_csv(columns):

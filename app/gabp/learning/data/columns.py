@@ -36,6 +36,7 @@ _CLASS_NAME = re.compile(
 MOST_NUMBERED_CLASSES = 12
 SUSPECT_WIDTHS = 4
 MOST_WILD_NOTES = 3
+TELLING_ROWS = 30  # On fewer, a real input is often near the target by chance.
 THIN_TAIL = 0.3  # of the commonest value's rows: the largest value of a count has fewer
 
 
@@ -243,9 +244,8 @@ def _copies(candidate: Column, target: Column, task: Task) -> bool:
     if not (own.std() and wanted.std()):
         return False
     # The same numbers with some error, as a pasted prediction is; or the same quantity in other units.
-    return bool(
-        np.mean((own - wanted) ** 2) < 0.25 * wanted.var() or abs(np.corrcoef(own, wanted)[0, 1]) > 0.9999
-    )
+    allowed = 0.25 * min(len(own) / TELLING_ROWS, 1) * wanted.var()
+    return bool(np.mean((own - wanted) ** 2) < allowed or abs(np.corrcoef(own, wanted)[0, 1]) > 0.9999)
 
 
 def wild_value_notes(columns: Sequence[Column]) -> list[str]:
