@@ -29,7 +29,7 @@ from support.service_cases import QUICK, QUICK_AUTO, classes_csv, curve_csv, ser
 
 FOLDER = (
     Path(__file__).with_name("fixtures")
-    / f"schema-{SCHEMA_VERSION}-model-{model_file.VERSION}-checkpoint-{checkpoints.VERSION}"
+    / f"schema-{SCHEMA_VERSION}-model-{model_file.FORMAT.version}-checkpoint-{checkpoints.VERSION}"
 )
 ROWS = {"rows": [{"a": 0.3, "b": -0.2}, {"a": -0.7, "b": 0.5}]}
 

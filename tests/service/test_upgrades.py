@@ -18,6 +18,7 @@ from gabp_worker import runner
 from gabp_worker.recorder import Recorder
 from support.processes import wait_for
 from support.server import Server
+from support.service_cases import curve_csv
 
 RELEASES = sorted(Path(__file__).with_name("fixtures").iterdir())
 
@@ -82,6 +83,11 @@ def test_a_database_opens_and_its_jobs_go_on(release, kind, request, tmp_path, m
             answer = server.post(old["path"], json=old["request"])
             for part in ("model_id", "predictions", "intervals", "probabilities"):
                 assert answer[part] == nearly(old["answer"][part])
+        labelled = {"file": ("new.csv", curve_csv(60))}
+        scores = server.post("/v1/deployments/curve/evaluate", files=labelled)["metrics"]
+        assert scores["rows"] == 60 and scores["r2"] > 0.9
+        assert server.post("/v1/deployments/curve/actuals", files=labelled)["metrics"] == scores
+        assert server.get("/v1/deployments/curve/health")["status"] == "ok"
         assert server.post("/v1/deployments/curve/rollback")["version"] == 3
 
         computed = []

@@ -22,7 +22,7 @@ from gabp.tables.write import spool
 LIGHT_BYTES = 64 * 1024
 AT_ONCE = 2  # in each lane
 # A request that brings a file may take so much memory, and so many times its own size on top.
-BASE_BYTES, BYTES_PER_BYTE = 750 * MEGABYTE, 60
+BASE_BYTES, BYTES_PER_BYTE = 620 * MEGABYTE, 60
 _PASSED = ("type", "http_version", "method", "scheme", "path", "root_path", "server")
 
 

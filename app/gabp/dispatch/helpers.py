@@ -24,7 +24,7 @@ MODULE = "gabp.cli.helper"
 PIECE_BYTES = 2**20
 WATCH_SECONDS, PATIENCE_SECONDS = 0.05, 0.1
 MOST_IDLE, MOST_THREADS = 3, 32
-WORN_BYTES = 450 * MEGABYTE  # One that has kept so much is replaced.
+WORN_BYTES = 320 * MEGABYTE  # One that has kept so much is replaced.
 
 Head = dict[str, Any]
 
@@ -57,11 +57,13 @@ def read_pieces(pipe: IO[bytes]) -> Iterator[bytes]:
 class _Helper:
     def __init__(self, settings: ServiceSettings) -> None:
         self.process = start_module(MODULE, settings, stdout=subprocess.PIPE)
-        self.held = 0  # bytes, when it was last looked at
+        self.held = self._fresh = 0  # bytes beyond those at its start, when it was last looked at
 
     def wait_until_ready(self) -> None:
         assert self.process.stdout
         read_head(self.process.stdout)
+        self.measure()
+        self.held, self._fresh = 0, self.held
 
     def exchange(self, head: Head, body: IO[bytes], answer: IO[bytes]) -> Head:
         assert self.process.stdin and self.process.stdout
@@ -79,7 +81,7 @@ class _Helper:
 
     def measure(self) -> None:
         with suppress(psutil.Error):
-            self.held = sum(one.memory_info().rss for one in family(self.process.pid))
+            self.held = sum(one.memory_info().rss for one in family(self.process.pid)) - self._fresh
 
     def end(self, at_once: bool) -> None:
         if at_once:
