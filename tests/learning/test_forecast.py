@@ -51,6 +51,15 @@ def test_the_baselines_do_not_depend_on_the_window(outcome):
     assert run(seasons(240), horizon=6, window=3).report.baselines == outcome.report.baselines
 
 
+def test_a_cycle_need_not_last_a_whole_number_of_steps():
+    errors = []
+    for steps in (4.6, 5.2, 6.3, 8.4, 10.7):
+        wave = np.sin(2 * np.pi * np.arange(56) / steps)
+        model = run({"y": wave[:50] + np.random.default_rng(0).normal(0, 0.1, 50)}, method="auto").model
+        errors.append(np.sqrt(np.mean((model.forecast(6).values[:, 0] - wave[50:]) ** 2)))
+    assert np.mean(errors) < 0.16  # With whole seasons alone it is 0.21.
+
+
 @pytest.mark.parametrize("method", ["auto", "bp", "two-stage-ga-bp"])
 def test_no_method_flattens_a_growing_series(method):
     values = 100 * 1.08 ** np.arange(43.0) * np.random.default_rng(0).lognormal(0, 0.01, 43)

@@ -90,7 +90,9 @@ def test_row_ids_and_constants_are_left_out_unless_listed():
 
 def test_on_few_rows_only_a_close_copy_is_flagged():
     y = np.array([5.0, 50, 120, 150, 180, 300])
-    notes = planned({"weight": np.array([10.0, 40, 150, 160, 200, 400]), "guess": y + np.sin(y), "y": y}).notes
+    notes = planned(
+        {"weight": np.array([10.0, 40, 150, 160, 200, 400]), "guess": y + np.sin(y), "y": y}
+    ).notes
     assert [note.split()[2] for note in notes if "nearly copies" in note] == ["'guess'"]
 
 

@@ -27,6 +27,13 @@ TEMPER = 0.6
 # The prior, set on half of the M3 and Tourism series: the usual drift and wandering slope beside a step's
 # deviation, the share of models that have such a slope, and the most that a season changes in a cycle.
 DRIFT, SLOPE, SLOPED, FADING = 0.15, 0.2, 0.35, 0.12
+CYCLIC, CYCLE_STEPS = 0.15, (3, 14)  # the share of models with a cycle, and its length
+USUAL_PERIODS = (4, 12, 7, 24, 48, 52, 96, 168, 336)  # of quarters, months, weeks and days
+
+
+def _may_cycle(periods: tuple[float, ...]) -> bool:
+    """Where no calendar rules, a cycle may last any part of a step, and slowly lose its phase."""
+    return not any(round(period) in USUAL_PERIODS for period in periods)
 
 
 def _variograms(genes: Floats, periods: tuple[float, ...], length: int) -> Floats:
@@ -66,12 +73,17 @@ def _variograms(genes: Floats, periods: tuple[float, ...], length: int) -> Float
         for period in sorted(periods)[:1]:
             likeness = seasonal(period, 4) * np.exp(-np.exp(between(-2.5, 0.5)) * lags / period)
             whole += np.exp(between(-2, 3)) ** 2 * (1 - likeness)
+    if _may_cycle(periods):
+        wave = np.cos(2 * np.pi * lags / np.exp(between(*np.log(CYCLE_STEPS))))
+        size = np.exp(between(0, 3)) ** 2 * (between(0, 1) < CYCLIC)
+        whole += size * (1 - wave * np.exp(-np.exp(between(-6, -1.5)) * lags))
     return np.asarray(whole)
 
 
 def _drawn(count: int, periods: tuple[float, ...]) -> Floats:
     rng = np.random.default_rng(0)
-    return np.array([(rng.permutation(count) + 0.5) / count for _ in range(15 + 4 * len(periods))]).T
+    genes = 15 + 4 * (len(periods) + _may_cycle(periods))
+    return np.array([(rng.permutation(count) + 0.5) / count for _ in range(genes)]).T
 
 
 @lru_cache(maxsize=4)

@@ -70,6 +70,14 @@ class Database:
             return self.write()
         return self._transaction(self._begin, f"SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
 
+    def has_room(self, size: int) -> bool:
+        """On the disk, or in the pages that SQLite has freed."""
+        if self.disk.has_room(size):
+            return True
+        with self.read() as connection:
+            freed = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            return self.disk.has_room(size - connection.exec_driver_sql(freed).scalar_one())
+
     def deleting(self) -> AbstractContextManager[Connection]:
         """As `exclusive`, and it finds room on a full disk."""
         self.disk.release_spare()

@@ -22,6 +22,8 @@ def add_dataset(
     database: Database, contents: Mapping[Kind, bytes], once: Idempotency | None, **values: Any
 ) -> str:
     """A transaction for each piece: SQLite has one writer, and jobs must not wait for a big file."""
+    if not database.has_room(sum(map(len, contents.values()))):  # Else clearing up would use the spare.
+        raise DiskFullError
     with database.write() as connection:
         id = records.add(connection, datasets, ready=False, **values)
     try:

@@ -25,6 +25,9 @@ class Disk:
     def is_full(self) -> bool:
         return self._free < SPARE_BYTES or time.monotonic() < self._full_at + REMEMBERED_SECONDS
 
+    def has_room(self, size: int) -> bool:
+        return size < self._free
+
     def was_full(self) -> None:
         self._full_at = time.monotonic()
 

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.special import fdtrc
 
 from gabp.core.arrays import Floats
+from gabp.core.structural import USUAL_PERIODS
 from gabp.model.calendar import Calendar
 
 LONGEST_PERIOD, SEARCHED_PERIOD, SEARCHED_VALUES = 700, 400, 5000
 LEVEL = 0.02  # of finding a period in noise
-# The periods of quarters, months, weeks and days, which need less proof than others.
-USUAL = (4, 12, 7, 24, 48, 52, 96, 168, 336)
 FEWEST_CYCLES, FEWEST_LONG_CYCLES = 1.2, 2.0
 
 
@@ -21,7 +20,9 @@ def _phase_means(values: Floats, period: int) -> Floats:
 
 
 def _strongest(changes: Floats, candidates: Sequence[int], known: int) -> int | None:
-    """By an F test of the mean change at each phase. A multiple of the true period has the weaker proof."""
+    """By an F test of the mean change at each phase. A multiple of the true period has the weaker proof, and a usual
+    one needs less.
+    """
     count, proofs = len(changes), {}
     for period in candidates:
         means = _phase_means(changes, period)
@@ -34,7 +35,7 @@ def _strongest(changes: Floats, candidates: Sequence[int], known: int) -> int | 
         # periods.
         ratio /= 2 if period < 4 else 1.2
         chance = fdtrc(period - known, count - period, ratio) * (
-            3 if period in USUAL else 10 * len(candidates)
+            3 if period in USUAL_PERIODS else 10 * len(candidates)
         )
         proofs[period] = (chance, -ratio)
     best = min(proofs, key=proofs.__getitem__, default=None)
@@ -51,7 +52,7 @@ def found_periods(values: Floats) -> tuple[float, ...]:
     if not (first := _strongest(changes, range(2, longest + 1), 1)):
         return ()
     # A week of hours holds its days, which may change apart from it.
-    for inner in (one for one in USUAL if one > 4 and 4 * one <= first and first % one == 0):
+    for inner in (one for one in USUAL_PERIODS if one > 4 and 4 * one <= first and first % one == 0):
         if _phase_means(changes, inner).var() > _phase_means(changes, first).var() / 2:
             return inner, first
     second = _strongest(changes - _phase_means(changes, first), range(2 * first, longest + 1, first), first)
