@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gabp.examples import EXAMPLES
-from gabp.learning.comparison import ComparisonResults, compare
-from gabp.learning.comparison.results import ArmResult
+from gabp.learning.comparison.results import ArmResult, ComparisonResults
+from gabp.learning.comparison.running import compare
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.methods import METHODS
 from gabp.spec.overrides import merge_overrides

@@ -114,7 +114,7 @@ def lists(server, scale):
         database.exclusive() as connection,
     ):
         job = records.get(connection, schema.jobs, id)
-        del job["number"], job["created_at"]
+        del job["number"], job["created_at"], job["dataset_name"]
         job |= {
             name: RootModel(value)
             for name, value in job.items()

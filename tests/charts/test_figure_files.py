@@ -17,7 +17,8 @@ import pytest
 from gabp.charts.render import render
 from gabp.charts.report import report_html
 from gabp.charts.results import ComparisonOutcome
-from gabp.learning.comparison import compare, plan_comparison
+from gabp.learning.comparison.planning import plan_comparison
+from gabp.learning.comparison.running import compare
 from gabp.learning.fit import fit
 from gabp.learning.plan import plan
 from gabp.spec.comparison import ComparisonRequest

@@ -4,6 +4,7 @@ from scipy.signal import lfilter
 
 from gabp.core import structural
 from gabp.errors import InvalidInputError
+from gabp.learning.forecasting.baselines import filtered
 from gabp.learning.forecasting.seasons import found_periods
 from gabp.tables.records import table_to_rows
 from support.learning import SHORT, planned, run, seasons
@@ -45,6 +46,12 @@ def test_the_backtest_forecasts_from_each_origin_without_learning_from_the_test_
     assert changed.rows.column("predicted").values[:9] == pytest.approx(
         [row["predicted"] for row in tested[:9]]
     )
+
+
+@pytest.mark.parametrize("length", [2, 200])
+def test_the_smoothing_filter_is_scipys(length):
+    given = [1, -1.9, 0.9], [1, -1.2, 0.5], np.random.default_rng(0).normal(size=length)
+    np.testing.assert_allclose(filtered(*given), lfilter(*given))
 
 
 def test_the_baselines_do_not_depend_on_the_window(outcome):

@@ -7,14 +7,11 @@ import numpy as np
 import pytest
 
 from gabp.errors import InvalidInputError, TrainingError
-from gabp.learning.comparison import (
-    ComparisonResults,
-    RunResult,
-    compare,
-    plan_comparison,
-    planning,
-    summarise_comparison,
-)
+from gabp.learning.comparison import planning
+from gabp.learning.comparison.planning import plan_comparison
+from gabp.learning.comparison.results import ComparisonResults
+from gabp.learning.comparison.running import compare
+from gabp.learning.comparison.summary import RunResult, summarise_comparison
 from gabp.learning.data.partition import partition_rows
 from gabp.learning.fit import fit
 from gabp.spec.base import parse

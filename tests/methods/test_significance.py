@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gabp.learning.comparison import RunResult, compare, plan_comparison, summarise_comparison
+from gabp.learning.comparison.planning import plan_comparison
+from gabp.learning.comparison.running import compare
 from gabp.learning.comparison.statistics import holm, paired_test
+from gabp.learning.comparison.summary import RunResult, summarise_comparison
 from gabp.learning.fit import fit
 from gabp.spec.comparison import ComparisonRequest
 from support.method_cases import curved_table, table_of

@@ -2,7 +2,7 @@ from contextlib import closing
 
 from sqlalchemy import update
 
-from gabp.learning.comparison import compare
+from gabp.learning.comparison.running import compare
 from gabp.settings import ServiceSettings
 from gabp.spec.comparison import ComparisonRequest
 from gabp.store.database import Database

@@ -7,7 +7,9 @@ from typing import Any, Literal, Protocol
 
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.cli.reading import Source
-from gabp.learning.comparison import ComparisonResults, compare, plan_comparison
+from gabp.learning.comparison.planning import plan_comparison
+from gabp.learning.comparison.results import ComparisonResults
+from gabp.learning.comparison.running import compare
 from gabp.learning.evaluation.report import Report
 from gabp.learning.evaluation.results import with_row_numbers
 from gabp.learning.fit import fit

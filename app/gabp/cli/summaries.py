@@ -1,8 +1,8 @@
 """A finished job or comparison, for a person."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from gabp.cli.runs import Finished
 from gabp.cli.terminal import shortened, show, show_notes, show_table
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.evaluation.findings import findings, rise_title
@@ -11,6 +11,9 @@ from gabp.messages.language import Words
 from gabp.messages.numbers import metric, number, percent
 from gabp.messages.terms import BASELINES, METRICS, PAIR_FINDINGS, main_metrics
 from gabp.spec.job import JobSpec
+
+if TYPE_CHECKING:  # It brings the training code, which `evaluate` does not need.
+    from gabp.cli.runs import Finished
 
 MOST_CLASSES, MOST_INPUTS = 12, 10
 _OF_A_CLASS = ("rows", "recall", "precision", "roc_auc", "average_precision")
@@ -109,7 +112,7 @@ def _show_comparison(results: ComparisonResults, say: Words) -> None:
     show("", f"{say('Statistical test')}: {say(test.name)}", say(test.does_not_show))
 
 
-def show_finished(finished: Finished, say: Words) -> None:
+def show_finished(finished: "Finished", say: Words) -> None:
     spec, results = finished.spec, finished.results
     show_notes(map(say, results.notes))
     if isinstance(results, Report):

@@ -2,7 +2,9 @@
 
 from collections import Counter
 
-from gabp.learning.comparison import ComparisonResults, RunResult, plan_comparison, summarise_comparison
+from gabp.learning.comparison.planning import plan_comparison
+from gabp.learning.comparison.results import ComparisonResults
+from gabp.learning.comparison.summary import RunResult, summarise_comparison
 from gabp.learning.evaluation.report import Report
 from gabp.logs import log
 from gabp.messages.message import Message

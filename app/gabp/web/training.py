@@ -9,7 +9,7 @@ from fastapi import Response
 from starlette.datastructures import FormData
 
 from gabp.errors import InvalidInputError
-from gabp.learning.comparison import plan_comparison
+from gabp.learning.comparison.planning import plan_comparison
 from gabp.learning.plan import plan
 from gabp.services.comparisons import submit_comparison
 from gabp.services.datasets import get_dataset, list_datasets

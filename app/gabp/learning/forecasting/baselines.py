@@ -5,7 +5,7 @@ from itertools import product
 from typing import TypeAlias
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.linalg import lapack
 
 from gabp.core.arrays import Floats, Indices
 from gabp.core.ridge import bayesian_ridge
@@ -16,6 +16,12 @@ MOST_LAGS, FITTED_VALUES = 48, 5000
 # Holt's damped trend: the gain of the level, that of the trend as a share of it, and the damping.
 SMOOTHINGS = [*product((0.05, 0.15, 0.3, 0.5, 0.75, 1.0), (0.0, 0.05, 0.3), (0.97,))]
 Forecasts: TypeAlias = Callable[[Indices, Indices], Floats]  # from origins and steps ahead, counted from 0
+
+
+def filtered(moving: Sequence[float], recursive: Sequence[float], values: Floats) -> Floats:
+    """As `scipy.signal.lfilter`, whose import would cost every command a third of a second."""
+    bands = np.tile(recursive, (len(values), 1)).T
+    return np.asarray(lapack.dtbtrs(bands, np.convolve(values, moving)[: len(values)], uplo="L")[0])
 
 
 def _autoregression(values: Floats, train: int, period: int) -> Forecasts:
@@ -49,11 +55,11 @@ def _smoothing(values: Floats, train: int, period: int) -> Forecasts:
 
     def errors(gain: float, share: float, damping: float) -> Floats:
         averaging = [1, gain + damping * gain * share - 1 - damping, (1 - gain) * damping]
-        return np.asarray(lfilter([1, -1 - damping, damping], averaging, adjusted - adjusted[0]))
+        return filtered([1, -1 - damping, damping], averaging, adjusted - adjusted[0])
 
     gain, share, damping = min(SMOOTHINGS, key=lambda one: np.square(errors(*one)[:train]).sum())
     missed = errors(gain, share, damping)
-    levels, trends = adjusted - (1 - gain) * missed, lfilter([gain * share], [1, -damping], missed)
+    levels, trends = adjusted - (1 - gain) * missed, filtered([gain * share], [1, -damping], missed)
 
     def forecasts(origins: Indices, steps: Indices) -> Floats:
         plain = levels[origins - 1, None] + trends[origins - 1, None] * (damping ** (steps + 1)).cumsum()

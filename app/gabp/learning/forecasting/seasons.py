@@ -20,8 +20,8 @@ def _phase_means(values: Floats, period: int) -> Floats:
 
 
 def _strongest(changes: Floats, candidates: Sequence[int], known: int) -> int | None:
-    """By an F test of the mean change at each phase. A multiple of the true period has the weaker proof, and a usual
-    one needs less.
+    """By an F test of the mean change at each phase. A multiple of the true period has the weaker proof,
+    and a usual period needs less.
     """
     count, proofs = len(changes), {}
     for period in candidates:

@@ -1,6 +1,6 @@
 from pydantic import BaseModel, Field
 
-from gabp.learning.comparison import ComparisonResults
+from gabp.learning.comparison.results import ComparisonResults
 from gabp.messages.fields import Text
 from gabp.services.schemas.common import Resource, example
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
