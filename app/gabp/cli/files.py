@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Literal
+from typing import IO, TYPE_CHECKING
 
 from gabp.errors import InvalidInputError
 from gabp.messages.message import Message
 
 if TYPE_CHECKING:
     from gabp.charts.drawing import Figure
+    from gabp.tables.write import TableFormat
 
 STANDARD_INPUT = Path("-")
 UNREADABLE, UNWRITABLE = Message("Cannot read {path}: {reason}."), Message("Cannot write {path}: {reason}.")
@@ -53,7 +54,7 @@ def read_file(path: Path) -> bytes:
         return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
 
 
-def table_format(path: Path) -> Literal["csv", "xlsx"]:
+def table_format(path: Path) -> "TableFormat":
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise InvalidInputError("Cannot write a table as {path}. End its name in .csv or .xlsx.", path=path)
     return "csv" if path.suffix.lower() == ".csv" else "xlsx"

@@ -6,7 +6,7 @@ import zipfile
 from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any, Literal
+from typing import Any
 
 from gabp.cli.reading import Source
 from gabp.cli.runs import Finished
@@ -16,6 +16,7 @@ from gabp.client.client import RunT
 from gabp.messages.message import Message
 from gabp.spec.comparison import ComparisonRequest
 from gabp.spec.job import JobRequest
+from gabp.tables.write import TableFormat
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Downloads:
     def model(self) -> bytes:
         return self.client.export(self.run.id)
 
-    def rows(self, format: Literal["csv", "xlsx"]) -> bytes:
+    def rows(self, format: TableFormat) -> bytes:
         return self.client.download(self.run, "rows", format=format)
 
     def report(self) -> bytes:

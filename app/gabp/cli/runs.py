@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from gabp.charts.results import ComparisonOutcome, JobResults, Results
 from gabp.cli.reading import Source
@@ -18,7 +18,7 @@ from gabp.model.file import model_to_bytes
 from gabp.spec.comparison import ComparisonRequest, ComparisonSpec
 from gabp.spec.job import JobRequest, JobSpec
 from gabp.tables.summary import summarise
-from gabp.tables.write import write_table
+from gabp.tables.write import TableFormat, write_table
 from gabp.watching import Recorder, progress_bar
 
 
@@ -26,7 +26,7 @@ class Products(Protocol):
     """The files that a run can give, each made when asked for. A comparison has no model and no rows."""
 
     def model(self) -> bytes: ...
-    def rows(self, format: Literal["csv", "xlsx"]) -> bytes: ...
+    def rows(self, format: TableFormat) -> bytes: ...
     def report(self) -> bytes: ...
     def figures(self) -> dict[str, bytes]: ...
 
@@ -54,7 +54,7 @@ class _Made:
         assert model
         return model_to_bytes(model)
 
-    def rows(self, format: Literal["csv", "xlsx"]) -> bytes:
+    def rows(self, format: TableFormat) -> bytes:
         return write_table(with_row_numbers(self._job().rows), format)
 
     def report(self) -> bytes:

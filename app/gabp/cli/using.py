@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from gabp.cli.files import Content, Outputs, read_file, rewound, table_format
 from gabp.cli.terminal import json_bytes, shortened, show, show_bytes, show_json, show_notes, show_table, warn
@@ -26,6 +26,7 @@ from gabp.model.prediction import Prediction, joined
 
 if TYPE_CHECKING:
     from gabp.tables.table import Table
+    from gabp.tables.write import TableFormat
 
 SHOWN_ROWS, JSON_VALUES = 50, 2000
 
@@ -82,7 +83,7 @@ def _deliver(
     options: Namespace,
     outputs: Outputs,
     show_as_json: Callable[[], None],
-    as_file: Callable[[Literal["csv", "xlsx"]], Content],
+    as_file: Callable[["TableFormat"], Content],
     show_first: Callable[[], None],
 ) -> None:
     """A pipe gets every row as CSV, and a terminal the first few as a table."""
@@ -122,7 +123,7 @@ def _deliver_prediction(
     outputs: Outputs,
     prediction: Prediction,
     notes: Sequence[str],
-    as_file: Callable[[Literal["csv", "xlsx"]], Content],
+    as_file: Callable[["TableFormat"], Content],
 ) -> None:
     _deliver(
         options,

@@ -14,8 +14,10 @@ NICENESS = 5
 
 
 def start_module(module: str, settings: ServiceSettings, **options: Any) -> subprocess.Popen[bytes]:
-    """It is to stop when its input closes, which also happens if this process is killed. Its argument is this process's id: in a Windows
-    venv its parent is only a launcher."""
+    """It is to stop when its input closes, which also happens if this process is killed.
+
+    Its argument is this process's id: in a Windows venv its parent is only a launcher.
+    """
     # -P keeps the files of the current folder from shadowing libraries.
     command = [sys.executable, "-P", "-m", module, str(os.getpid())]
     return subprocess.Popen(command, stdin=subprocess.PIPE, env=settings.worker_environment(), **options)
