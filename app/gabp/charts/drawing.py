@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gabp.core.arrays import Indices
+from gabp.core.arrays import Indices, evenly
 from gabp.tables.table import Column, Table
 
 Chart = dict[str, Any]
@@ -246,5 +246,4 @@ def column_of(name: str, given: ArrayLike) -> Column:
 
 def thinned(count: int, most: int, keep: ArrayLike = ()) -> Indices:
     """About `most` evenly spaced positions, the first and the last among them, and those in `keep`."""
-    even = np.linspace(0, count - 1, min(count, most)).round()
-    return np.union1d(even, keep).astype(np.intp)
+    return np.union1d(evenly(count, most), keep).astype(np.intp)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from gabp.core.arrays import Floats
+from gabp.core.arrays import Floats, evenly
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
 from gabp.core.search.pareto import topsis
@@ -141,7 +141,7 @@ def optimize(model: Model, request: OptimizeRequest) -> Optimum:
         scales = space.scales(sampled := model.outputs(model.features(space.sample)))
         raw, losses = space.search(rate, request.population, request.generations, Stream(request.seed))
     chosen = topsis(losses, np.array([weights.get(name, 1.0) for name in goals]))
-    shown = np.union1d(np.linspace(0, len(raw) - 1, MOST_SHOWN).round().astype(np.intp), [chosen])
+    shown = np.union1d(evenly(len(raw), MOST_SHOWN), [chosen])
     found, best = predict_raw(model, raw[shown]), predict_raw(model, raw[[chosen]])
     intervals = found.intervals or [None] * len(shown)
     front = [

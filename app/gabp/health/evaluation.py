@@ -1,6 +1,7 @@
 """Scores a model on labelled rows, and two models against each other."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Evaluation:
     notes: tuple[str, ...]
     duel: Duel | None = None
 
-    @property
+    @cached_property
     def metrics(self) -> Metrics:
         return self.scored.metrics(self.outputs)
 

@@ -70,6 +70,10 @@ class Calendar(Part):
             final_day if self.unit == "month_end" else np.minimum(month + ahead + (last - month), final_day)
         )
 
+    def times_of(self, stored: Floats) -> NDArray[Any]:
+        """From the numbers that a model keeps them as: for dates, milliseconds since 1970."""
+        return stored if self.unit == "number" else stored.astype(np.int64).astype("datetime64[ms]")
+
     def labels(self, times: NDArray[Any]) -> list[Any]:
         if self.clock:
             return [label[11:].removesuffix(":00") for label in np.datetime_as_string(times, "s").tolist()]

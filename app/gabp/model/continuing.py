@@ -61,10 +61,7 @@ def sequels(model: ModelContent, table: Table) -> Iterator[Sequel]:
         )[::-1]
         if not len(order := usable[np.unique(times[usable], return_index=True)[1]]):
             continue
-        ticks = np.append(end.last_time, times[order])
-        steps = series.calendar.positions(
-            ticks if series.calendar.unit == "number" else ticks.astype(np.int64).astype("datetime64[ms]")
-        )
+        steps = series.calendar.positions(series.calendar.times_of(np.append(end.last_time, times[order])))
         if (np.diff(steps) <= 0).any() or steps[-1] > len(steps) + MOST_ABSENT_STEPS:
             raise InvalidInputError("The rows' times do not keep to the series' step.", "rows")
         whole = np.vstack([end.history, np.full((steps[-1], raw.shape[1]), np.nan)])

@@ -37,8 +37,7 @@ class _Start:
 
 
 def _stored(series: Series, end: End) -> _Start:
-    times = np.array([end.last_time, *end.future_times])
-    times = times if series.calendar.unit == "number" else times.astype(np.int64).astype("datetime64[ms]")
+    times = series.calendar.times_of(np.array([end.last_time, *end.future_times]))
     return _Start(end.history, times[0], end.future, times[1:] if end.future_times else None, [])
 
 

@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 
+from gabp.charts.catalogue import evaluation_figures
+from gabp.charts.render import zip_figures
 from gabp.health.evaluation import Evaluation, evaluate
+from gabp.messages.language import Words
 from gabp.services.deployments import address_of
+from gabp.services.files import Download
 from gabp.services.predictions import Predictor, Rows
 from gabp.services.schemas.models import Scores
 from gabp.tables.table import Table
@@ -23,3 +27,7 @@ def scores(predictor: Predictor, found: Evaluation) -> Scores:
     return Scores(
         model_id=predictor.loaded.id, metrics=found.metrics, comparison=found.duel, warnings=list(found.notes)
     )
+
+
+def figure_archive(found: Evaluation, say: Words) -> Download:
+    return Download(zip_figures(evaluation_figures(found, say)), "evaluation-figures.zip", "application/zip")

@@ -50,8 +50,7 @@ class Service:
         if values > self.settings.max_answer_values:
             raise TooLargeError(
                 "The answer would hold {values:,} values; the limit (max_answer_values) is {limit:,}. Ask "
-                "for "
-                "less, or send a file and ask for CSV back.",
+                "for less, or send a file and ask for CSV back.",
                 field,
                 values=values,
                 limit=self.settings.max_answer_values,

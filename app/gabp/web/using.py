@@ -13,15 +13,14 @@ from gabp.charts.catalogue import evaluation_figures, numbered
 from gabp.charts.explanations import explanation_figures
 from gabp.charts.forecast import forecast_figures
 from gabp.charts.front import front_figures
-from gabp.charts.render import zip_figures
 from gabp.design.answers import settings_table
 from gabp.errors import InvalidInputError
 from gabp.model.binding import as_table
 from gabp.model.content import raw_label
 from gabp.model.inputs import Input
 from gabp.services.cache import Address, Loaded
-from gabp.services.evaluations import evaluate_model
-from gabp.services.files import Download, table_download
+from gabp.services.evaluations import evaluate_model, figure_archive
+from gabp.services.files import table_download
 from gabp.services.jobs import job_rows
 from gabp.services.models import get_model
 from gabp.services.predictions import Predictor
@@ -120,10 +119,9 @@ def _forecast(visit: Visit, predictor: Predictor, history: Table | None, future:
 
 def _evaluate(visit: Visit, predictor: Predictor, table: Table) -> Answer:
     found = evaluate_model(predictor, table, visit.form["against"])
-    figures = evaluation_figures(found, visit.say)
     if visit.form["download"]:
-        return attachment(Download(zip_figures(figures), "evaluation-figures.zip", "application/zip"))
-    return {"evaluation": found, "figures": figures[:MOST_FIGURES]}
+        return attachment(figure_archive(found, visit.say))
+    return {"evaluation": found, "figures": evaluation_figures(found, visit.say)[:MOST_FIGURES]}
 
 
 async def _use(visit: Visit, predictor: Predictor, use: Use) -> Answer:

@@ -20,8 +20,6 @@ from gabp.api.bodies import (
 from gabp.api.context import service_of
 from gabp.api.parameters import Wording, new_router
 from gabp.api.replies import A_FILE, OR_A_TABLE, attachment, json_reply
-from gabp.charts.catalogue import evaluation_figures
-from gabp.charts.render import zip_figures
 from gabp.errors import unknown
 from gabp.learning.evaluation.results import with_row_numbers
 from gabp.messages.fields import dumped
@@ -157,8 +155,7 @@ async def evaluate(request: Request, language: Wording = "en") -> Response:
         asked, format = parse(EvaluateRequest, await json_body(request)), _format(request, None, known)
         found = evaluations.evaluate_model(predictor, asked.rows, asked.against)
     if format == "zip":
-        archive = zip_figures(evaluation_figures(found, words(language)))
-        return _download(predictor, Download(archive, "evaluation-figures.zip", "application/zip"))
+        return _download(predictor, evaluations.figure_archive(found, words(language)))
     if format in ("csv", "xlsx"):
         return _download(predictor, table_download(with_row_numbers(found.rows), "evaluation", format))
     return json_reply(dumped(evaluations.scores(predictor, found), words(language)))

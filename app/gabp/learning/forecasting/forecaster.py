@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Indices
+from gabp.core.arrays import Floats, Indices, evenly
 from gabp.core.parallel import check_interrupt, slices
 from gabp.learning.data.features import Dataset, learn_inputs
 from gabp.learning.data.partition import Partition
@@ -120,9 +120,7 @@ class Course:
 
 def thinned(positions: Indices, most: int) -> Indices:
     """By a stride that is no multiple of a season."""
-    return positions[
-        np.unique(np.linspace(0, len(positions) - 1, min(most, len(positions))).round().astype(np.intp))
-    ]
+    return positions[evenly(len(positions), most)]
 
 
 def _examples(courses: Sequence[Course], lags: int, spec: JobSpec) -> Dataset | None:
@@ -216,6 +214,7 @@ def learn_forecaster(partition: Partition, spec: JobSpec, train: Indices, stage:
     periods, shortest = tuple(float(period) for period in periods if period > 1), min(map(len, parts))
 
     lags, reach, learns = longest_window(spec, shortest), 1, True
+    ahead = min(max(spec.horizon, SHORTEST_REACH), LONGEST_REACH)
     if isinstance(method, EnsembleMethod):
         longest = max((period for period in periods if period % 1 == 0), default=0)
         lags = spec.window or max(
@@ -225,16 +224,8 @@ def learn_forecaster(partition: Partition, spec: JobSpec, train: Indices, stage:
         examples = sum(len(part) - lags - reach for part in parts)
         insisted = method.single_network or method.network.hidden is not None
         learns = insisted or examples >= (WITH_INPUTS_FROM if len(known) > 1 else NETWORKS_FROM)
-        reach = (
-            1
-            if method.single_network
-            else reach
-            if learns
-            else min(max(spec.horizon, SHORTEST_REACH), LONGEST_REACH)
-        )
-    fits = fit_tracks(
-        parts, known, periods, lags, reach, min(max(spec.horizon, SHORTEST_REACH), LONGEST_REACH)
-    )
+        reach = 1 if method.single_network else reach if learns else ahead
+    fits = fit_tracks(parts, known, periods, lags, reach, ahead)
     plain = isinstance(method, NetworkMethod) and not method.decompose
     fits = [undecomposed(fit, part, lags) if plain else fit for fit, part in zip(fits, parts, strict=True)]
     courses = [Course(*track, fit) for track, fit in zip(tracks, fits, strict=True)]
