@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py FOLDER [--contenders auto catboost ...] [--record results.jsonl]
 
 Each NAME.csv has a header and its target last. Each line of NAME.test_rows, if there is one, lists a split's
-test rows counted from 0; otherwise the splits are the folds of a seeded five-fold cross-validation.
+test rows counted from 0; otherwise the splits are the folds of two seeded five-fold cross-validations.
 To record the contender `release`, put that checkout's `app` on PYTHONPATH. `realmlp` needs pytabkit.
 """
 
@@ -99,7 +99,9 @@ def splits(path, rows):
     listed = path.with_suffix(".test_rows")
     if listed.exists():
         return [np.array(line.replace(",", " ").split(), int) for line in listed.read_text().splitlines()]
-    return np.array_split(np.random.default_rng(0).permutation(rows), 5)
+    return [
+        fold for seed in (0, 1) for fold in np.array_split(np.random.default_rng(seed).permutation(rows), 5)
+    ]
 
 
 def runs(options):

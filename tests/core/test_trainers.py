@@ -135,6 +135,19 @@ def test_adam_follows_its_published_rule():
     np.testing.assert_allclose(train(training, starts).best_weights, weights, atol=1e-4)
 
 
+def test_an_orthogonal_step_goes_about_equally_far_along_each_of_the_gradients_directions():
+    samples, spec = wave(30), trainers.Adam(epochs=1, warmup=0, weight_decay=0, orthogonal=True)
+    training, starts = setup(spec, samples, members=1)
+    gradient = SHAPE.layers(errors_and_gradients(SHAPE, starts, samples)[1])
+    steps = SHAPE.layers((starts - train(training, starts).best_weights) / spec.rate)
+    left, sizes, right = np.linalg.svd(gradient[0][0], full_matrices=False)
+    along = left.T @ steps[0][0] @ right.T / (0.2 * max(steps[0].shape) ** 0.5)
+    assert sizes[0] > 5 * sizes[-1]
+    np.testing.assert_allclose(along, np.diag(along.diagonal()), atol=1e-2)
+    assert 0.3 < along.diagonal().min() < along.diagonal().max() < 1.7
+    np.testing.assert_allclose(steps[-1], np.sign(gradient[-1]), atol=1e-3)  # The last layer's is Adam's.
+
+
 def test_early_stopping_returns_the_weights_that_validated_best():
     validation = wave(30, 0.3, seed=1)
     training, starts = setup(

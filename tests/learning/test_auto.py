@@ -124,3 +124,22 @@ def test_a_slip_in_an_input_is_named_and_does_little_harm():
     report = run(columns, split={"last": 40}, **QUICK).report
     assert "'b' is far from nearly all its other values in data row 4" in " ".join(report.notes)
     assert report.metrics.test.rmse < 0.3
+
+
+def test_a_power_law_of_skewed_inputs_is_learnt_from_few_rows():
+    def draw(rows, seed):
+        a, b, c = np.random.default_rng(seed).lognormal(0, 0.6, (3, rows))
+        return {"a": a, "b": b, "c": c, "y": a**1.5 / b * (2 + np.sin(2 * np.log(c)))}
+
+    new = draw(300, 1)
+    predicted = run(draw(50, 0), **QUICK, **ALL_ROWS).model.predict(new).values[:, 0]
+    assert np.median(np.abs(predicted / new["y"] - 1)) < 0.03
+
+
+def test_it_learns_each_unit_where_the_user_tests_on_known_ones():
+    rng = np.random.default_rng(0)
+    unit, age = np.repeat(np.arange(25), 10), np.tile(np.arange(10.0), 25)
+    columns = {"chick": [f"c{one}" for one in unit], "age": age, "y": age * rng.uniform(1, 3, 25)[unit]}
+    outcome = run(columns, split={"test_rows": rng.permutation(250)[:50].tolist()}, **QUICK)
+    assert any("share their 'chick'" in note for note in outcome.report.notes)
+    assert outcome.report.metrics.test.rmse < 0.5  # Not knowing the unit, it is 3.

@@ -94,9 +94,14 @@ def ensemble(rng, inputs, outputs, **common):
     )
 
 
-def bumps(rng, inputs, smooth):
+def bumps(rng, inputs, *profiles):
     plain = group(rng, inputs, 1, (), share=0.5)
-    expansion = Radial(smooth=smooth, stretch=rng.random(3) / 4, centres=rng.normal(size=(5, 3)))
+    expansion = Radial(
+        profiles=profiles,
+        heights=rng.random(len(profiles)),
+        stretches=rng.random((len(profiles), 3)) / 4,
+        centres=rng.normal(size=(5, 3)),
+    )
     encoding = Encoding(**{**dict(plain.encoding), "expansion": expansion})
     return plain.model_validate(
         {**plain.model_dump(), "encoding": encoding, "sizes": (8, 1), "weights": rng.normal(size=(1, 9))}
@@ -156,7 +161,9 @@ def build_models():
             [group(rng, plain, 1, (7,))],
             intervals=Intervals(level=0.9, below=rng.random((1, 1)), above=rng.random((1, 1))),
         ),
-        "bumps": model("regression", plain, [bumps(rng, plain, smooth) for smooth in (False, True)]),
+        "bumps": model(
+            "regression", plain, [bumps(rng, plain, "matern"), bumps(rng, plain, "smooth", "rough")]
+        ),
         "one input": model("regression", one, [group(rng, one, 1, (1,))]),
         "two targets": model("regression", INPUTS, [group(rng, INPUTS, 2, (5, 3), entries=30)], TARGETS),
         "ensemble": model(

@@ -1,111 +1,202 @@
-"""Gaussian processes: a Matérn 3/2 or Gaussian kernel with a length for each input, plus a linear term.
+"""Gaussian processes: a sum of kernels with a length for each input, plus a linear term.
 
 Equations are numbered as in Rasmussen and Williams (2006). Inputs and targets come standardised.
+Axes in front of an array's own hold several processes, which are then fitted together.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
 
-from gabp.core.arrays import Floats
-from gabp.core.parallel import check_interrupt
+from gabp.core.arrays import Floats, Indices
+from gabp.core.parallel import check_interrupt, slices
+
+# Of a distance r: exp(-r), (1 + r) exp(-r), and exp(-r^2 / 2).
+Decay: TypeAlias = Literal["rough", "matern", "smooth"]
 
 # Normal priors on the logarithms, which keep a few rows from being fitted by extreme values.
-LENGTH_DEVIATION, VARIANCE_DEVIATION = 1.2, 2.5
+LENGTH_DEVIATION, SLOPE_DEVIATION, VARIANCE_DEVIATION = 1.2, 1.5, 2.5
 SMALLEST_NOISE = 1e-6  # keeps the kernel matrix positive definite
+LEVEL_VARIANCE = 0.3
 FARTHEST = 60  # an exponent that keeps products clear of denormal numbers
 NEIGHBOURS, BLUR = 8, 0.03
+BLOCK_ROWS = 2000
 FIRST_STEP, LONGEST_STEP = 0.3, 1.0  # of Rprop, on the logarithms
+
+
+def _profile(name: Decay, distance: Floats) -> tuple[Floats, Floats]:
+    """Its values, and minus twice its slope with respect to the squared distances. It overwrites those."""
+    decay = distance * distance / 2 if name == "smooth" else distance.copy()
+    np.exp(np.negative(np.minimum(decay, FARTHEST, out=decay), out=decay), out=decay)
+    if name == "rough":
+        return decay, decay * (distance > 1e-5) / np.maximum(distance, 1e-3)
+    if name == "smooth":
+        return decay, decay
+    distance += 1
+    distance *= decay
+    return distance, decay
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """With z = stretch * x and r = |z - z'|: signal (1 + r) exp(-r) + slope x.x' + noise.
+    """The sum of signal * profile(|stretch * (x - x')|) over its parts, of slope * x * x' over the inputs,
+    of a level, and of noise.
 
-    If it is smooth, exp(-r^2 / 2) takes the place of (1 + r) exp(-r).
+    Its logarithms have a row for each part: the stretches and the signal. A last has the slopes and the
+    noise.
+    They are `usual` plus `offsets`, whose extra last column is added to all of a row's inputs.
     """
 
-    logs: Floats  # of each input's stretch, then of the three variances
-    smooth: bool = False
+    profiles: Sequence[Decay]
+    usual: Floats  # (parts + 1, inputs + 1)
+    deviations: Floats  # (parts + 1, inputs + 2), of the offsets' priors
+    offsets: Floats
+    level: float = 0.0
 
     @classmethod
-    def usual(cls, inputs: int, smooth: bool = False, sloped: bool = True) -> "Kernel":
-        return cls(
-            np.log([*[0.7 / inputs**0.5] * inputs, 1.0, (0.2 if sloped else 1e-4) / inputs, 0.1]), smooth
+    def plain(cls, inputs: int, profile: Decay = "matern", sloped: bool = True) -> "Kernel":
+        """One part, and one slope for all inputs."""
+        usual = [[0.7 / inputs**0.5] * inputs + [1], [(0.2 if sloped else 1e-4) / inputs] * inputs + [0.1]]
+        deviations = [
+            [LENGTH_DEVIATION] * inputs + [VARIANCE_DEVIATION, 0],
+            [0] * inputs + [VARIANCE_DEVIATION] * 2,
+        ]
+        return cls((profile,), np.log(usual), np.array(deviations), np.zeros((2, inputs + 2)))
+
+    @classmethod
+    def flexible(cls, inputs: int, profiles: Sequence[Decay], count: int) -> "Kernel":
+        """So many of them. A second part starts short and faint, for what neighbouring rows have in
+        common.
+        """
+        parts = [(0.7, 1.0)] if len(profiles) == 1 else [(0.4, 1.0), (2.0, 0.2)]
+        usual = [[reach / inputs**0.5] * inputs + [signal] for reach, signal in parts]
+        deviations = np.array(
+            [[LENGTH_DEVIATION] * inputs + [VARIANCE_DEVIATION, SLOPE_DEVIATION]] * len(parts)
+            + [[SLOPE_DEVIATION] * inputs + [VARIANCE_DEVIATION] * 2]
         )
+        logs = np.log([*usual, [0.2 / inputs] * inputs + [0.1]])
+        return cls(profiles, logs, deviations, np.zeros((count, *deviations.shape)), LEVEL_VARIANCE)
+
+    @cached_property
+    def _values(self) -> Floats:
+        logs = self.usual + self.offsets[..., :-1]
+        logs[..., :-1] += self.offsets[..., -1:]
+        return np.asarray(np.exp(logs))
 
     @property
-    def stretch(self) -> Floats:
-        return np.exp(self.logs[:-3])
+    def stretches(self) -> Floats:
+        return self._values[..., :-1, :-1]
 
     @property
-    def variances(self) -> Floats:
-        """Signal, slope and noise."""
-        return np.asarray(np.exp(self.logs[-3:]) + np.array([0, 0, SMALLEST_NOISE]))
+    def signals(self) -> Floats:
+        return self._values[..., :-1, -1]
 
-    def profile(self, distance: Floats) -> tuple[Floats, Floats]:
-        """The curved part at these distances, and minus twice its slope with respect to their squares."""
-        decay = np.exp(
-            self.logs[-3] - (np.minimum(distance * distance / 2, FARTHEST) if self.smooth else distance)
-        )
-        return decay if self.smooth else decay * (1 + distance), decay
+    @property
+    def slopes(self) -> Floats:
+        return self._values[..., -1, :-1]
+
+    @property
+    def noise(self) -> Floats:
+        return np.asarray(self._values[..., -1, -1] + SMALLEST_NOISE)
+
+    def parts(self, first: Floats, second: Floats) -> list[tuple[Floats, Floats]]:
+        """As `_profile` gives them, without their signals."""
+        stretches = np.moveaxis(self.stretches[..., None, :], -3, 0)
+        return [
+            _profile(name, distances(first * stretch, second * stretch))
+            for name, stretch in zip(self.profiles, stretches, strict=True)
+        ]
 
     def curved(self, first: Floats, second: Floats) -> Floats:
-        return self.profile(distances(first * self.stretch, second * self.stretch))[0]
+        parts = zip(self.signals, self.parts(first, second), strict=True)
+        return np.asarray(sum(signal * values for signal, (values, _) in parts))
+
+    def linear(self, first: Floats, second: Floats) -> Floats:
+        return np.asarray((first * self.slopes[..., None, :]) @ second.mT + self.level)
 
 
 def distances(first: Floats, second: Floats) -> Floats:
-    squares = first @ (-2 * second.T)
-    squares += np.vecdot(first, first)[:, None]
-    squares += np.vecdot(second, second)
+    squares = first @ (-2 * second.mT)
+    squares += np.vecdot(first, first)[..., None]
+    squares += np.vecdot(second, second)[..., None, :]
     return np.asarray(np.sqrt(np.maximum(squares, 0, out=squares), out=squares))
+
+
+def _diagonal(matrix: Floats) -> Floats:
+    """A view that can be written to."""
+    return np.asarray(np.einsum("...ii->...i", matrix))
 
 
 def inverse(matrix: Floats) -> Floats:
     """Of a positive definite matrix, which it overwrites."""
-    lower = lapack.dpotri(lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
-    whole = lower + lower.T
-    whole.flat[:: len(whole) + 1] /= 2
+    for own in matrix.reshape(-1, *matrix.shape[-2:]):
+        own.T[:] = lapack.dpotri(lapack.dpotrf(own.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+    whole = matrix + matrix.mT
+    _diagonal(whole)[:] /= 2
     return np.asarray(whole)
 
 
-def evidence_gradient(kernel: Kernel, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
-    """Of the log marginal likelihood, with respect to `kernel.logs` (5.9). Noise falls with a row's
-    weight."""
-    _, slope, noise = kernel.variances
-    stretched, linear = inputs * kernel.stretch, slope * inputs @ inputs.T
-    curved, decay = kernel.profile(distances(stretched, stretched))
-    covariance = curved + linear
-    covariance.flat[:: len(inputs) + 1] += noise / weights
-    precision = inverse(covariance)
-    coefficients = precision @ targets
-    pull = (coefficients @ coefficients.T - targets.shape[1] * precision) / 2
-    decay = decay * pull
-    by_input = 2 * (np.vecdot(stretched.T, (decay @ stretched).T) - decay.sum(axis=1) @ np.square(stretched))
-    by_noise = (noise - SMALLEST_NOISE) * (pull.diagonal() / weights).sum()
-    return np.append(by_input, [np.vdot(pull, curved), np.vdot(pull, linear), by_noise])
+@dataclass(frozen=True)
+class Evidence:
+    """The slopes of the log marginal likelihood (5.9), with those of the prior added to the kernel's."""
 
+    by_offsets: Floats
+    by_inputs: Floats
+    by_targets: Floats
+    precisions: Floats  # of each row's target, given the others (5.12)
 
-def fit_kernel(
-    inputs: Floats, targets: Floats, weights: Floats, steps: int, usual: Kernel, start: Kernel | None = None
-) -> Kernel:
-    """The most probable one under a prior around `usual`, by Rprop (Blum and Riedmiller, 2013)."""
-    deviations = np.array([LENGTH_DEVIATION] * inputs.shape[1] + [VARIANCE_DEVIATION] * 3)
-    logs, last = (start or usual).logs, np.zeros(len(deviations))
-    sizes = np.full(len(logs), FIRST_STEP)
-    for _ in range(steps):
+    @classmethod
+    def of(cls, kernel: Kernel, inputs: Floats, targets: Floats, weights: Floats) -> "Evidence":
+        """Noise falls with a row's weight."""
         check_interrupt()
-        gradient = (
-            evidence_gradient(Kernel(logs, usual.smooth), inputs, targets, weights)
-            - (logs - usual.logs) / deviations**2
-        )
-        turn = np.sign(gradient) * last
-        sizes = np.minimum(sizes * np.where(turn > 0, 1.2, np.where(turn < 0, 0.5, 1)), LONGEST_STEP)
-        last = np.where(turn < 0, 0, np.sign(np.nan_to_num(gradient)))
-        logs = logs + sizes * last
-    return Kernel(logs, usual.smooth)
+        parts, covariance = kernel.parts(inputs, inputs), kernel.linear(inputs, inputs)
+        for at, (values, _) in enumerate(parts):
+            covariance += kernel.signals[..., at, None, None] * values
+        _diagonal(covariance)[:] += kernel.noise[..., None] / weights
+        precision = inverse(covariance)
+        coefficients, precisions = precision @ targets, _diagonal(precision).copy()
+        precision *= -targets.shape[-1]
+        pull = np.add(precision, np.einsum("...ik,...jk->...ij", coefficients, coefficients), out=precision)
+        by_inputs, slopes = pull @ inputs * kernel.slopes[..., None, :], np.empty(kernel.offsets.shape)
+        slopes[..., -1, :-2] = (by_inputs * inputs).sum(axis=-2) / 2
+        slopes[..., -1, -2] = (kernel.noise - SMALLEST_NOISE) * (_diagonal(pull) / weights).sum(axis=-1) / 2
+        for at, (values, decay) in enumerate(parts):
+            slopes[..., at, -2] = kernel.signals[..., at] * np.vecdot(pull, values).sum(axis=-1) / 2
+            decay *= pull
+            own = decay @ inputs - decay.sum(axis=-1, keepdims=True) * inputs
+            own *= kernel.signals[..., at, None, None] * np.square(kernel.stretches[..., at, None, :])
+            slopes[..., at, :-2], by_inputs = (own * inputs).sum(axis=-2), by_inputs + own
+        slopes[..., -1] = slopes[..., :-2].sum(axis=-1)
+        free = kernel.deviations > 0
+        slopes = (slopes - kernel.offsets / np.where(free, kernel.deviations, 1) ** 2) * free
+        return cls(slopes, by_inputs, -coefficients, precisions)
+
+
+class Rprop:
+    """Climbs by the signs of the slopes alone (Blum and Riedmiller, 2013)."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.sizes, self.last = np.full(shape, FIRST_STEP), np.zeros(shape)
+
+    def step(self, slopes: Floats) -> Floats:
+        signs = np.sign(np.where(np.isnan(slopes), 0, slopes))
+        turn = signs * self.last
+        self.sizes = np.minimum(self.sizes * np.where(turn < 0, 0.5, 1 + 0.2 * turn), LONGEST_STEP)
+        self.last = signs * (turn >= 0)
+        return np.asarray(self.sizes * self.last)
+
+
+def fit_kernel(kernel: Kernel, inputs: Floats, targets: Floats, weights: Floats, steps: int) -> Kernel:
+    """Toward the most probable one."""
+    rprop = Rprop(kernel.offsets.shape)
+    for _ in range(steps):
+        slopes = Evidence.of(kernel, inputs, targets, weights).by_offsets
+        kernel = replace(kernel, offsets=kernel.offsets + rprop.step(slopes))
+    return kernel
 
 
 @dataclass(frozen=True)
@@ -117,29 +208,82 @@ class Basis:
     centres: Floats
 
     @cached_property
-    def whitening(self) -> Floats:
+    def _root(self) -> Floats:
         covariance = self.kernel.curved(self.centres, self.centres)
-        covariance[np.diag_indices(len(covariance))] *= 1 + SMALLEST_NOISE
-        return np.asarray(lapack.dtrtri(lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)[0], lower=1)[0].T)
+        _diagonal(covariance)[:] *= 1 + SMALLEST_NOISE
+        return np.asarray(lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)[0])
 
     def __call__(self, inputs: Floats) -> Floats:
-        curved = self.kernel.curved(inputs, self.centres) @ self.whitening
-        return np.column_stack([inputs * np.sqrt(self.kernel.variances[1]), curved])
+        curved = lapack.dtrtrs(self._root, self.kernel.curved(inputs, self.centres).T, lower=1)[0].T
+        level = np.full(len(inputs), np.sqrt(self.kernel.level))
+        return np.column_stack([inputs * np.sqrt(self.kernel.slopes), curved, level])
 
-    def coefficients(self, slopes: Floats) -> Floats:
-        """From slopes on these functions to slopes on the inputs and on bumps of height 1."""
-        (signal, slope, _), inputs = self.kernel.variances, self.centres.shape[1]
-        return np.vstack([slopes[:inputs] * np.sqrt(slope), signal * (self.whitening @ slopes[inputs:])])
+    def _coefficients(self, slopes: Floats) -> Floats:
+        """From slopes on these functions to slopes on the inputs, on the kernel at each centre, and on 1."""
+        linear, curved, level = np.split(slopes, [self.centres.shape[1], -1])
+        roots = np.sqrt(self.kernel.slopes)[:, None]
+        return np.vstack(
+            [
+                linear * roots,
+                lapack.dtrtrs(self._root, curved, lower=1, trans=1)[0],
+                level * np.sqrt(self.kernel.level),
+            ]
+        )
+
+    def regressions(
+        self, inputs: Floats, targets: Floats, weights: Floats, folds: list[Indices]
+    ) -> list[Floats]:
+        """The coefficients without each fold, and then with all rows. The smaller system is solved."""
+        size, every, roots = sum(self.centres.shape) + 1, np.arange(len(inputs)), np.sqrt(weights)[:, None]
+
+        def solved(matrix: Floats, sides: Floats) -> Floats:
+            _diagonal(matrix)[:] += self.kernel.noise
+            return np.asarray(lapack.dposv(matrix.T, sides, overwrite_a=1)[1])
+
+        def products(own: Indices) -> Floats:
+            """Of the terms with themselves, and with the targets."""
+            whole = np.zeros((size + targets.shape[1],) * 2)
+            for block in (own[run] for run in slices(len(own), BLOCK_ROWS) if len(own)):
+                check_interrupt()
+                terms = np.hstack([self(inputs[block]), targets[block]]) * roots[block]
+                whole += terms.T @ terms
+            return whole[:size]
+
+        if len(inputs) <= size:
+            terms = self(inputs) * roots
+            gram, kept = terms @ terms.T, [*(np.delete(every, fold) for fold in folds), every]
+            slopes = [terms[own].T @ solved(gram[own][:, own], (targets * roots)[own]) for own in kept]
+        else:
+            parts = [products(fold) for fold in folds]
+            whole = sum(parts, products(np.delete(every, np.concatenate([every[:0], *folds]))))
+            slopes = [solved(*np.split(whole - part, [size], axis=1)) for part in (*parts, 0)]
+        return [self._coefficients(one) for one in slopes]
 
 
-def centres_among(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Random mixtures of three rows that lie near each other. They cover the rows, and give none away."""
-    rows = rng.permutation(np.unique(inputs[rng.permutation(len(inputs))[: 4 * count]], axis=0))
-    own = rows[np.arange(count) % len(rows)]
-    near = distances(own, rows).argpartition(min(NEIGHBOURS, len(rows) - 1), axis=1)[:, : NEIGHBOURS + 1]
-    others = rows[np.take_along_axis(near, rng.integers(near.shape[1], size=(count, 2)), axis=1)]
-    mixed = own + np.vecmat(rng.uniform(0.05, 0.35, (count, 2)), others - own[:, None])
-    return np.asarray(mixed + rng.normal(0, BLUR, mixed.shape))
+@dataclass(frozen=True)
+class Mixtures:
+    """Blurred mixtures of three rows that lie near each other. They cover the rows, and give none away."""
+
+    rows: Indices  # (mixtures, 3)
+    shares: Floats
+    blur: Floats
+
+    @classmethod
+    def among(cls, inputs: Floats, count: int, rng: np.random.Generator) -> "Mixtures":
+        some = rng.permutation(len(inputs))[: 4 * count]
+        rows = rng.permutation(some[np.unique(inputs[some], axis=0, return_index=True)[1]])
+        own, last = np.resize(rows, count), min(NEIGHBOURS, len(rows) - 1)
+        near = distances(inputs[rows[:count]], inputs[rows]).argpartition(last, axis=1)
+        others = rows[near[np.arange(count)[:, None] % len(near), rng.integers(last + 1, size=(count, 2))]]
+        shares = rng.uniform(0.05, 0.35, (count, 2))
+        return cls(
+            np.column_stack([own, others]),
+            np.column_stack([1 - shares.sum(axis=1), shares]),
+            rng.normal(0, BLUR, (count, inputs.shape[1])),
+        )
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return np.asarray(np.vecmat(self.shares, inputs[self.rows]) + self.blur)
 
 
 @dataclass(frozen=True)
@@ -151,13 +295,11 @@ class Posterior:
     targets: Floats  # (rows,)
 
     def _covariance(self, others: Floats) -> Floats:
-        return np.asarray(
-            self.kernel.curved(self.inputs, others) + self.kernel.variances[1] * self.inputs @ others.T
-        )
+        return np.asarray(self.kernel.curved(self.inputs, others) + self.kernel.linear(self.inputs, others))
 
     @cached_property
     def _whitening(self) -> Floats:
-        covariance = self._covariance(self.inputs) + self.kernel.variances[2] * np.eye(len(self.inputs))
+        covariance = self._covariance(self.inputs) + self.kernel.noise * np.eye(len(self.inputs))
         return np.asarray(lapack.dtrtri(lapack.dpotrf(covariance, lower=1)[0], lower=1)[0])
 
     @property
@@ -169,8 +311,9 @@ class Posterior:
 
     def __call__(self, others: Floats) -> tuple[Floats, Floats]:
         """The mean, and the standard deviation without the noise (2.25, 2.26)."""
-        whitened, (signal, slope, _) = self._whitening @ self._covariance(others), self.kernel.variances
-        variances = signal + slope * np.vecdot(others, others) - np.square(whitened).sum(axis=0)
+        whitened, kernel = self._whitening @ self._covariance(others), self.kernel
+        before = kernel.signals.sum() + kernel.level + np.square(others) @ kernel.slopes
+        variances = before - np.square(whitened).sum(axis=0)
         return (self._whitening @ self.targets) @ whitened, np.sqrt(np.maximum(variances, 1e-12))
 
     def believing(self, others: Floats) -> "Posterior":

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import erfcx, ndtri
 
 from gabp.core.arrays import Floats
-from gabp.core.gaussian_process import Kernel, Posterior, distances, fit_kernel
+from gabp.core.gaussian_process import Decay, Kernel, Posterior, distances, fit_kernel
 from gabp.core.parallel import running
 from gabp.core.randomness import Stream
 from gabp.design.answers import Setting, Suggestions
@@ -49,15 +49,10 @@ class _Surrogate:
         points, values = points[~np.isnan(values)], values[~np.isnan(values)]
         centre, spread = values.max() if wary else values.mean(), values.std() or 1.0
         standard = (values - centre) / spread
+        profiles: tuple[Decay, ...] = ("matern", "smooth")
         kernels = (
-            fit_kernel(
-                points,
-                standard[:, None],
-                np.ones(len(values)),
-                KERNEL_STEPS,
-                Kernel.usual(points.shape[1], smooth, sloped=not wary),
-            )
-            for smooth in (False, True)
+            fit_kernel(usual, points, standard[:, None], np.ones(len(values)), KERNEL_STEPS)
+            for usual in (Kernel.plain(points.shape[1], one, sloped=not wary) for one in profiles)
         )
         return cls(
             max((Posterior(one, points, standard) for one in kernels), key=lambda one: one.log_evidence),
@@ -68,7 +63,7 @@ class _Surrogate:
     def __call__(self, points: Floats, noisy: bool = False) -> tuple[Floats, Floats]:
         mean, deviation = self.posterior(points)
         return self.centre + self.spread * mean, self.spread * np.sqrt(
-            deviation**2 + noisy * self.posterior.kernel.variances[2]
+            deviation**2 + noisy * self.posterior.kernel.noise
         )
 
 

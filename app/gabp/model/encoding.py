@@ -1,5 +1,6 @@
 """From features to a network's inputs: each is scaled, and further ones may be made from those."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -44,33 +45,46 @@ def squared_distances(points: Value, centres: Floats, to: Language) -> Value:
 
 
 class Radial(Part):
-    """A bump at each centre: the Gaussian, or Matérn's 3/2. With a linear layer it is a Gaussian process."""
+    """A bump at each centre, which is a sum of parts. With a linear layer it is a Gaussian process.
+
+    At a distance r their profiles are exp(-r), (1 + r) exp(-r) and exp(-r^2 / 2).
+    """
 
     kind: Literal["radial"] = "radial"
-    smooth: bool
-    stretch: Array  # (entries,)
-    centres: Array  # (bumps, entries), stretched
+    profiles: tuple[Literal["rough", "matern", "smooth"], ...] = Field(min_length=1, max_length=4)
+    heights: Array  # (parts,)
+    stretches: Array  # (parts, entries)
+    centres: Array  # (bumps, entries)
 
     @property
     def width(self) -> int:
         return len(self.centres)
 
     def fits(self, entries: int) -> bool:
-        finite = np.isfinite(self.centres).all() and np.isfinite(self.stretch).all()
-        return bool(
-            finite and self.centres.size and self.stretch.shape == self.centres.shape[1:] == (entries,)
-        )
+        arrays, parts = (self.heights, self.stretches, self.centres), len(self.profiles)
+        shapes = [(parts,), (parts, entries), (*self.centres.shape[:1], entries)]
+        return [one.shape for one in arrays if one.size and np.isfinite(one).all()] == shapes
 
-    def __call__(self, scaled: Value, to: Language) -> Value:
-        squares = squared_distances(
-            to.let("points", scaled * to.constant("stretch", self.stretch)), self.centres, to
-        )
-        if self.smooth:
-            return to.apply("exp", squares * -0.5)
+    @cached_property
+    def _stretched(self) -> Floats:
+        return np.asarray(self.centres * self.stretches[:, None])
+
+    def _part(self, at: int, scaled: Value, to: Language) -> Value:
+        points = to.let("points", scaled * to.constant("stretch", self.stretches[at]))
+        squares, height = squared_distances(points, self._stretched[at], to), float(self.heights[at])
+        if self.profiles[at] == "smooth":
+            return to.apply("exp", squares * -0.5) * height
         distance = to.let(
             "distance", to.apply("sqrt", to.apply("maximum", squares, to.constant("zero", np.array(0.0))))
         )
-        return (distance + 1.0) * to.apply("exp", distance * -1.0)
+        decay = to.apply("exp", distance * -1.0) * height
+        return decay if self.profiles[at] == "rough" else (distance + 1.0) * decay
+
+    def __call__(self, scaled: Value, to: Language) -> Value:
+        bumps = to.let("bumps", self._part(0, scaled, to))
+        for at in range(1, len(self.profiles)):
+            bumps += self._part(at, scaled, to)
+        return bumps
 
 
 class Encoding(Scale):

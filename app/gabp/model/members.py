@@ -88,7 +88,8 @@ class Networks(BaseMember):
 
     @property
     def work(self) -> float:
-        bumps = self.encoding.expansion.width if isinstance(self.encoding.expansion, Radial) else 0
+        own = self.encoding.expansion
+        bumps = own.width * len(own.profiles) if isinstance(own, Radial) else 0
         return len(self.weights) * forward_work(self.shape, 1) + bumps * (
             len(self.encoding.source) + BUMP_WORK
         )

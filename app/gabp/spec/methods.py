@@ -31,10 +31,10 @@ class EffortLevel:
 
 EFFORTS: dict[str, EffortLevel] = {
     "quick": EffortLevel(
-        1e11, recipes=7, seeds=4, population=4, generations=3, patience=1, kernel_rows=250, networks=6
+        1.7e11, recipes=12, seeds=4, population=4, generations=3, patience=1, kernel_rows=250, networks=6
     ),
     "standard": EffortLevel(
-        3.6e11, recipes=14, seeds=6, population=6, generations=12, patience=2, kernel_rows=500, networks=12
+        4.6e11, recipes=18, seeds=6, population=6, generations=12, patience=1, kernel_rows=700, networks=12
     ),
     "thorough": EffortLevel(
         4e12, recipes=50, seeds=7, population=12, generations=30, patience=4, kernel_rows=1200, networks=30

@@ -93,6 +93,9 @@ class Adam(TrainerBase):
     weight_decay: WeightDecay = 0.01
     dropout: Dropout = 0.0
     warmup: float = Field(0.1, ge=0, le=0.9, description="Share of the steps over which the rate rises.")
+    orthogonal: bool = Field(
+        False, description="Hidden layers take Muon's steps, which learn more from each."
+    )
 
 
 Trainer = Annotated[

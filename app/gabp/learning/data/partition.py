@@ -162,13 +162,14 @@ def _drawn(table: Table, spec: JobSpec, rows: Indices, by: SplitBy) -> list[Fold
     return [Fold(rows[train], rows[test]) for train, test in pairs]
 
 
+def _shared(groups: Indices | None, fold: Fold) -> int:
+    """How many test rows are of a group that training has seen."""
+    return 0 if groups is None else int(np.isin(groups[fold.test], groups[fold.train]).sum())
+
+
 def _overlap_notes(spec: JobSpec, groups: Indices | None, fold: Fold) -> list[str]:
     """The user's own test rows are kept as they are, even where training has seen their like."""
-    if (
-        groups is None
-        or spec.split.by == "time"
-        or not (count := np.isin(groups[fold.test], groups[fold.train]).sum())
-    ):
+    if spec.split.by == "time" or not (count := _shared(groups, fold)):
         return []
     shared = repr(spec.group) if spec.split.by == "group" else Message("inputs")
     return [
@@ -220,6 +221,12 @@ def partition_rows(table: Table, spec: JobSpec, test_table: Table | None = None)
         held = _chosen(split, sources[rows], own_rows)
         tests[split.by or "rows"] = [chosen := Fold(rows[~held], rows[held])]
         notes += _overlap_notes(spec, groups, chosen)
+        if (
+            split.by == "group"
+            and spec.group in spec.inputs
+            and _shared(groups, chosen) > len(chosen.test) / 2
+        ):
+            groups = None  # The user tests on known units, so the model is chosen for those.
     counts = _weighs(table, spec, usable & (sources < own_rows))
     tests = {by: [Fold(train[counts[train]], test) for train, test in own] for by, own in tests.items()}
     folds = [fold for own in tests.values() for fold in own]

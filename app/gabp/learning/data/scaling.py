@@ -25,7 +25,7 @@ def entries(offset: Floats, scale: Floats, **others: Any) -> dict[str, Any]:
         "scale": scale,
         **others,
     }
-    return {name: np.array(np.broadcast_to(values, len(offset))) for name, values in lists.items()}
+    return {name: np.full(len(offset), values) for name, values in lists.items()}
 
 
 def blind_encoding() -> Encoding:

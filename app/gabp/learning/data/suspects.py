@@ -33,23 +33,19 @@ def _local_scale(errors: Floats, predicted: Floats) -> Floats:
 
 def _pilot(inputs: Floats, values: Floats, rng: np.random.Generator) -> Floats:
     """Each row's prediction without it, for standardised values."""
-    fitted, kernel, weights = rng.permutation(len(values))[:FITTED_ROWS], None, np.ones(len(values))
+    fitted, weights = rng.permutation(len(values))[:FITTED_ROWS], np.ones(len(values))
+    kernel = Kernel.plain(inputs.shape[1])
     believed = values.clip(*np.quantile(values, [CLIPPED, 1 - CLIPPED]))
     for step in range(ROUNDS):
         if step % 2 == 0:
             few = fitted[:KERNEL_ROWS]
             kernel = fit_kernel(
-                inputs[few],
-                believed[few, None],
-                np.maximum(weights[few], 0.01),
-                KERNEL_STEPS,
-                Kernel.usual(inputs.shape[1]),
-                kernel,
+                kernel, inputs[few], believed[few, None], np.maximum(weights[few], 0.01), KERNEL_STEPS
             )
             basis = Basis(kernel, np.unique(inputs[fitted[:CENTRES]], axis=0))
             terms = basis(inputs[fitted])
         weighted = terms * weights[fitted, None]
-        covariance = inverse(weighted.T @ terms + basis.kernel.variances[2] * np.eye(terms.shape[1]))
+        covariance = inverse(weighted.T @ terms + kernel.noise * np.eye(terms.shape[1]))
         slopes = covariance @ (weighted.T @ believed[fitted])
         predicted = values.copy()
         if step == ROUNDS - 1:

@@ -14,7 +14,7 @@ from gabp.learning.evaluation.report import Importance
 from gabp.model.ensemble import blend, prediction_work
 from gabp.model.members import Member
 
-FEWEST_SHUFFLES, MOST_SHUFFLES, SHUFFLED_ROWS = 4, 20, 400
+FEWEST_SHUFFLES, USUAL_SHUFFLES, MOST_SHUFFLES, SHUFFLED_ROWS = 2, 4, 20, 400
 FEWEST_ROWS, MOST_ROWS, WORK = 100, 2000, 1e10
 
 
@@ -29,10 +29,10 @@ def permutation_importance(
 ) -> list[Importance]:
     """Each group counts once, however many rows it has."""
     rng, rows = stream.generator(), sum(len(fold.data) for fold in folds)
-    shuffles = int(np.clip(SHUFFLED_ROWS // rows, FEWEST_SHUFFLES, MOST_SHUFFLES))
-    affordable = np.clip(
-        WORK / (prediction_work(folds[0].members, 1) * len(names) * shuffles), FEWEST_ROWS, MOST_ROWS
-    )
+    room = WORK / (prediction_work(folds[0].members, 1) * len(names))  # predictions for each input
+    wanted = np.clip(SHUFFLED_ROWS // rows, USUAL_SHUFFLES, MOST_SHUFFLES)
+    shuffles = int(np.clip(room / min(rows, FEWEST_ROWS), FEWEST_SHUFFLES, wanted))
+    affordable = np.clip(room / shuffles, FEWEST_ROWS, MOST_ROWS)
     losses, total = np.zeros((len(names) + 1, shuffles)), 0.0  # the last row has nothing shuffled
     for members, whole, donors in folds:
         data = whole.take(rng.permutation(len(whole))[: math.ceil(affordable * len(whole) / rows)])

@@ -10,11 +10,14 @@ from gabp.core.arrays import Floats
 ROUNDS, RESAMPLES = 24, 32
 # The ridge on the shares falls as the standard error of a loss does, with the root of the rows.
 MOST_RIDGE, RIDGE_AT_ONE_ROW = 0.15, 2.5
-# Trust runs from none to full over this many standard errors of the lead.
-TRUST_RANGE = 1.5
-# It begins at the lead that the best of many useless recipes has by luck, which is larger on few rows.
-LUCKY_LEAD, LUCKY_ROWS = 0.75, 6
-LUCKY_FALL = 1.5  # the same for the logarithm of the loss, whose standard error is about 2 / sqrt(rows)
+# Weights that follow each recipe's own loss scatter less than a fitted blend does, and on few rows that wins.
+HALF_FITTED_ROWS, MOST_FITTED = 150, 0.85
+SHARPNESS, CLEARNESS = 0.5, 4.0  # how a weight falls with a small excess of error, and with a large one
+
+
+def maturity(rows: int) -> float:
+    """From 0 to 1: how well so many held-out rows can judge what was fitted or searched on them."""
+    return rows**2 / (rows**2 + HALF_FITTED_ROWS**2)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Scorer:
     targets: Floats
     spread: Floats
     weights: Floats | None = None
+    classifies: bool = False
 
     def errors(self, predictions: Floats) -> Floats:
         """Predictions may cover only the first folds."""
@@ -65,18 +69,24 @@ class Scorer:
             if share
         }
 
-    def trust(self, searched: Floats, simple: Floats) -> float:
-        """From 0 to 1: how far to prefer the search's blend to the simple predictors.
+    def hedged_shares(
+        self, predictions: Mapping[str, Floats], priors: Mapping[str, float]
+    ) -> dict[str, float]:
+        """Partly `shares`, and partly the priors, lowered by each recipe's error: the more rows, the further.
 
-        The best of many recipes looks better than it is, so a small lead within the noise earns nothing.
+        For numbers that error is the mean absolute one, which a single far row cannot decide.
         """
-        own, other, rows = self.loss(searched), self.loss(simple), len(simple)
-        if not own < other:
-            return 0.0
-        # Where a few rows make most of the lead its standard error is large, however far the loss has fallen.
-        fall = np.log(other / max(own, 1e-300)) * np.sqrt(rows) / 2
-        lead = self.lead(searched, simple) - LUCKY_LEAD - LUCKY_ROWS / rows
-        return float(np.clip(max(lead, fall - LUCKY_FALL) / TRUST_RANGE, 0, 1))
+        rows, fitted = len(self.targets), self.shares(predictions, len(predictions))
+        losses = np.array([self.row_losses(one) for one in predictions.values()])
+        errors = np.sqrt(losses.mean(axis=1)) if self.classifies else np.sqrt(losses).mean(axis=1)
+        excess = np.log((errors + 1e-12) / (errors.min() + 1e-12))
+        weights = np.exp(-np.sqrt(rows) * excess * (SHARPNESS + CLEARNESS * excess))
+        weights *= [priors[name] for name in predictions]
+        own = MOST_FITTED * maturity(rows)
+        return {
+            name: own * fitted.get(name, 0) + (1 - own) * float(weight)
+            for name, weight in zip(predictions, weights / weights.sum(), strict=True)
+        }
 
 
 def mix(predictions: Mapping[str, Floats], shares: Mapping[str, float]) -> Floats:

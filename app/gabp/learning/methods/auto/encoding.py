@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gabp.core.arrays import Floats
+from gabp.core.arrays import Floats, Mask
 from gabp.learning.data.features import SURVEYED_ROWS, Dataset
 from gabp.learning.data.scaling import blind_encoding, entries, fit_line, plausible_range, varies
 from gabp.model.encoding import Encoding
@@ -64,7 +64,7 @@ def encoding(
             # An indicator. Standardised, a rare one would shout.
             own = [entries(np.array([values.mean()]), np.array([loudness]))]
         else:
-            cofactor = _cofactor(values, logarithms == "all") if logarithms != "none" else 0.0
+            cofactor = _cofactor(values, logarithms == "all") if logarithms in ("skewed", "all") else 0.0
             warped = np.arcsinh(values / cofactor) if cofactor else values
             floor, ceiling = plausible_range(warped, WILD)
             wild = warped.min() < floor or warped.max() > ceiling
@@ -87,12 +87,25 @@ def encoding(
     return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
-def target_scale(data: Dataset, *, cofactor: float) -> Scale | None:
-    """`cofactor` is relative to the typical size of the target; 0 leaves it linear."""
+def rewarped(plain: Encoding, chosen: Mask, values: Floats, cofactors: Floats) -> tuple[Encoding, Floats]:
+    """With these cofactors for the chosen entries, whose `values` it also returns scaled."""
+    warped = np.arcsinh(values / cofactors)
+    offset, scale = fit_line(warped, StandardScaling(), 0.0)
+    warped = (warped - offset) * scale
+    low, high = warped.min(axis=0), warped.max(axis=0)
+    margin = np.where(np.isfinite(plain.low[chosen]), (high - low) / 2, np.inf)
+    own = entries(offset, scale, cofactor=cofactors, low=low - margin, high=high + margin)
+    lists = {name: getattr(plain, name).copy() for name in own}
+    for name in own:
+        lists[name][chosen] = own[name]
+    return Encoding(source=plain.source, **lists), warped
+
+
+def target_scale(data: Dataset, cofactors: Floats) -> Scale | None:
+    """A cofactor of 0 leaves its target linear."""
     if data.classifies:
         return None
     values = data.targets
-    cofactors = cofactor * np.abs(values).mean(axis=0)
     warped = np.where(cofactors > 0, np.arcsinh(values / np.where(cofactors > 0, cofactors, 1)), values)
     offset, scale = fit_line(warped, StandardScaling(), 1.0)
     # Undoing a logarithm magnifies an overshoot, so there the output stays near the training range.

@@ -8,8 +8,8 @@ import numpy as np
 from gabp.core.arrays import Floats
 from gabp.learning.data.features import Dataset
 from gabp.learning.methods.architecture import Architecture, build_trainer
-from gabp.learning.methods.auto.blending import Scorer, mix
-from gabp.learning.methods.auto.budget import FEW_ROWS, FINAL_SHARE, plan_budget
+from gabp.learning.methods.auto.blending import Scorer, maturity
+from gabp.learning.methods.auto.budget import FINAL_SHARE, plan_budget
 from gabp.learning.methods.auto.screening import screened
 from gabp.learning.methods.auto.search import MOST_RECIPES, Evolved, RecipeEvolution, predictions_of
 from gabp.learning.methods.auto.trials import Candidate, Trials
@@ -23,48 +23,41 @@ from gabp.model.members import Member
 from gabp.spec.methods import EnsembleMethod
 
 SMALLEST_SHARE = 0.03
-LEADING_SHARE = 0.25
-# Their penalty follows from the evidence, so on few rows they need not prove themselves as a network must.
-SELF_RESTRAINED = ("quadratic", "kernel")
+LEADING_SHARE = 0.12
+# Before the folds are seen, beside a kernel's 1: a linear model, all the networks together, and a response
+# surface on an experiment that was designed for one.
+LINEAR_PRIOR, NETWORKS_PRIOR, DESIGNED_PRIOR, DESIGN_LEVELS = 0.5, 3.0, 6.0, 5
 
 
 def _choose(
     search: RecipeEvolution, archive: dict[str, Candidate], constants: dict[str, Floats]
-) -> tuple[dict[str, float], float]:
-    """Each recipe's share, and how far the search was trusted over the simple predictors."""
+) -> dict[str, float]:
+    """Each recipe's share, the largest first."""
     scorer, method = search.scorer, search.trials.method
     most = 1 if method.single_network else MOST_RECIPES
-    predictions = constants | predictions_of(archive)
-    simple = {
-        *constants,
-        *(
-            name
-            for name, one in archive.items()
-            if one.recipe == search.fallback
-            or (len(one.predictions) < FEW_ROWS and one.recipe.trainer in SELF_RESTRAINED)
-        ),
-    }
     networks = {name: one.predictions for name, one in archive.items() if one.recipe.hidden}
     if method.network.hidden is not None and networks:
-        return scorer.shares(networks, most), 1.0
-    searched = scorer.shares(predictions, most)
-    fallback = scorer.shares({name: one for name, one in predictions.items() if name in simple}, most)
-    trust = scorer.trust(mix(predictions, searched), mix(predictions, fallback))
-    if method.single_network:
-        trust = float(trust >= 0.5)
-    shares = {
-        name: trust * searched.get(name, 0) + (1 - trust) * fallback.get(name, 0) for name in predictions
+        return scorer.shares(networks, most)
+    designed = all(len(np.unique(own)) <= DESIGN_LEVELS for own in search.trials.data.features[:1000].T)
+    kinds = {"linear": LINEAR_PRIOR, "kernel": 1, "quadratic": DESIGNED_PRIOR if designed else 1}
+    # The best of many searched networks looks better than it is. The others' penalties follow the evidence.
+    each = NETWORKS_PRIOR * maturity(len(scorer.targets)) / max(len(networks), 1)
+    priors = dict.fromkeys(constants, LINEAR_PRIOR) | {
+        name: kinds.get(one.recipe.trainer, each) for name, one in archive.items()
     }
-    shares = {name: share for name, share in shares.items() if share >= SMALLEST_SHARE}
-    return {
-        name: shares[name] / sum(shares.values()) for name in sorted(shares, key=lambda name: -shares[name])
-    }, trust
+    shares = scorer.hedged_shares(constants | predictions_of(archive), priors)
+    kept = [
+        name
+        for name in sorted(shares, key=lambda name: -shares[name])[:most]
+        if shares[name] >= SMALLEST_SHARE
+    ]
+    return {name: shares[name] / sum(map(shares.__getitem__, kept)) for name in kept}
 
 
 def _network_count(trials: Trials, architecture: Architecture, share: float) -> int:
     """How many networks of a recipe to train on all the rows: pairs, so that two threads finish together.
 
-    None on a large table where its share does not pay for one; the network from its fold then serves.
+    None where its share does not pay for one; the networks from its folds then serve.
     """
     if len(architecture.shape.sizes) == 2:
         return 1
@@ -73,7 +66,7 @@ def _network_count(trials: Trials, architecture: Architecture, share: float) -> 
         architecture.shape, rows
     )
     affordable = FINAL_SHARE * budget.total / each
-    if budget.folds == 1 and share < LEADING_SHARE and share * affordable < 1:
+    if share < LEADING_SHARE and (budget.folds > 1 or share * affordable < 1):
         return 0
     return 2 * max(1, round(share * min(budget.networks, affordable) / 2))
 
@@ -108,7 +101,9 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage) -> Trained:
     folds = data.splitter.folds(budget.parts, stage.stream.child("folds").generator())[: budget.folds]
     held_rows, spread = np.concatenate(folds), data.targets.std(axis=0)
     held = data.take(held_rows)
-    scorer = Scorer(held.targets, np.where((spread > 0) & (not data.classifies), spread, 1), held.weights)
+    scorer = Scorer(
+        held.targets, np.where((spread > 0) & (not data.classifies), spread, 1), held.weights, data.classifies
+    )
     trials = screened(Trials(data, method, budget, folds, stage.stream), scorer)
     search = RecipeEvolution(
         trials, scorer, searching, lambda: not limit or journal.seconds < limit * searching.end
@@ -119,7 +114,7 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage) -> Trained:
 
     constants = {"constant": constant(data)}
     predictions = {name: blend([member], data.features[held_rows]) for name, member in constants.items()}
-    shares, trust = _choose(search, state.archive, predictions)
+    shares = _choose(search, state.archive, predictions)
 
     out_of_time = reports[0].stop_reason == "time_limit" and not method.single_network
     members, recipes, twins = [], [], [list[Member]() for _ in folds]
@@ -160,7 +155,7 @@ def learn(data: Dataset, method: EnsembleMethod, stage: Stage) -> Trained:
                 count=len(np.unique(data.owners[trials.kept])),
             )
         )
-    if sum(one.share for one in members if len(one.sizes) == 2 and not one.encoding.expansion) > 0.5 > trust:
+    if sum(one.share for one in members if len(one.sizes) == 2 and not one.encoding.expansion) > 0.5:
         notes.append(
             Message(
                 "In cross-validation no network clearly beat the simple predictors, so the model leans on "

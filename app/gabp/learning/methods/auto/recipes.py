@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gabp.core.arrays import Floats
+from gabp.core.gaussian_process import Decay
 from gabp.core.search.space import Dimension
 from gabp.learning.methods.auto.budget import FEW_ROWS, REFERENCE_ROWS
 
@@ -21,14 +22,16 @@ class Recipe:
     rate: float = 0.0
     weight_decay: float = 0.0
     dropout: float = 0.0
+    orthogonal: bool = False
     prior: str = "shared"
-    smooth: bool = False  # of a kernel
+    profiles: tuple[Decay, ...] = ()  # of a kernel's parts
+    freedom: float = 0.0  # of a kernel's noise, if that is Student's t
     bins: int = 0  # of each input's piecewise-linear encoding
     bin_scale: float = 1.0
-    logarithms: str = "none"  # which non-negative inputs enter as logarithms: none, skewed or all
+    logarithms: str = "none"  # which non-negative inputs enter as logarithms: none, skewed, all, or learnt
     focus: float = 0.0  # the power of its relevance by which each input is scaled
     cutoff: float = 0.0  # inputs less relevant than this are left out
-    target_cofactor: float = 0.0
+    target_cofactor: float = 0.0  # relative to the target's size; a kernel learns it
 
     @property
     def key(self) -> str:
@@ -52,7 +55,8 @@ GENES: dict[str, Dimension] = {
     "small_width": _scale(2, 24),
     "activation": Dimension.among("tanh", "relu", "relu"),
     "length": _scale(0.1, 2.5),
-    "rate": _scale(0.003, 0.04),
+    "orthogonal": Dimension.among(False, True),
+    "rate": _scale(0.004, 0.08),
     "weight_decay": _scale(0.02, 3),
     "dropout": _scale(0.03, 0.5, off=0.3),
     "prior": Dimension.among("shared", "per_input"),
@@ -71,7 +75,8 @@ _WIDE = {
     "small_width": 12,
     "activation": "relu",
     "length": 1.0,
-    "rate": 0.01,
+    "orthogonal": False,
+    "rate": 0.015,
     "weight_decay": 0.25,
     "dropout": 0,
     "prior": "per_input",
@@ -84,7 +89,7 @@ _WIDE = {
 }
 # The starting recipes, the most widely useful first.
 SEEDS: tuple[dict[str, Any], ...] = (
-    _WIDE,  # sharp features and little noise
+    _WIDE | {"orthogonal": True, "rate": 0.06, "bin_scale": 0.6},  # sharp features and little noise
     _WIDE | {"trainer": "lm", "length": 1.4},  # a smooth function
     _WIDE | {"dropout": 0.15, "weight_decay": 0.05, "bins": 28},  # local detail under noise
     _WIDE | {"bins": 0, "dropout": 0.12, "length": 0.5, "weight_decay": 0.3},  # many interacting inputs
@@ -110,7 +115,14 @@ def express(genes: Floats, rows: int, pins: dict[str, Any]) -> Recipe:
         recipe = Recipe(hidden=hidden, activation="tanh")
     else:
         hidden = (8 * round(values["width"] / 8),) * values["depth"]
-        own += ["activation", "rate", "weight_decay", "dropout", *["bin_scale"] * bool(values["bins"])]
+        own += [
+            "activation",
+            "orthogonal",
+            "rate",
+            "weight_decay",
+            "dropout",
+            *["bin_scale"] * bool(values["bins"]),
+        ]
         bins = values["bins"] * max(rows / REFERENCE_ROWS, 0.3) ** 0.5
         recipe = Recipe(hidden=hidden, bins=round(bins))
     fields = {name: values[name] for name in (*own, *pins.keys() & {"hidden", "activation"})}
@@ -119,5 +131,5 @@ def express(genes: Floats, rows: int, pins: dict[str, Any]) -> Recipe:
 
 def starting(rows: int, count: int, skewed: bool) -> list[dict[str, Any]]:
     """On a very skewed target, those with most dropout learn its logarithm."""
-    seeds = SEEDS[:count] if rows >= FEW_ROWS / 2 else SEEDS[4:6]
+    seeds = SEEDS[:count] if rows >= FEW_ROWS else SEEDS[4:6] + SEEDS[1:2] * (rows >= FEW_ROWS / 2)
     return [seed | {"target_cofactor": 0.2} if skewed and seed["dropout"] > 0.13 else seed for seed in seeds]

@@ -14,6 +14,7 @@ from gabp.core.search.genetic.algorithm import GeneticAlgorithm, Individuals
 from gabp.core.search.loop import Search, SearchState
 from gabp.core.search.space import Box
 from gabp.learning.methods.auto.blending import Scorer, mix
+from gabp.learning.methods.auto.process import kernels
 from gabp.learning.methods.auto.recipes import GENES, Recipe, chromosome, express, starting
 from gabp.learning.methods.auto.trials import Candidate, Trials
 from gabp.learning.methods.simple import MOST_INTERACTING
@@ -30,7 +31,9 @@ RACE_MARGIN = 0.8
 TRIAL_SHARE, HELPFUL_GAIN = 0.2, 0.99  # it helps if the blend's loss falls so far when it gets this share
 THREADS_FROM_ROWS = 60
 WORTHWHILE = 0.995  # a generation has brought something if the blend's loss falls so far
-SKEWED, VERY_SKEWED = 0.5, 1.5
+# Where so little of the variance is left, the error is seldom noise, and a better recipe can still halve it.
+PRECISE, MORE_PATIENCE = 0.05, 2
+VERY_SKEWED = 1.5
 BREEDING_ATTEMPTS = 20  # a converged population yields no new recipe, however long it is bred
 
 
@@ -115,12 +118,9 @@ class RecipeEvolution:
         if not data.classifies and data.targets.min() > 0:
             recipes.append(replace(plain, logarithms="all", target_cofactor=0.01))  # a power law
         if not self.trials.method.single_network and "hidden" not in self._pins:
-            kernel = replace(plain, trainer="kernel", logarithms="skewed")
-            recipes += [kernel, replace(kernel, smooth=True, logarithms="none")]
+            recipes += kernels(data)
             if not data.classifies and data.features.shape[1] <= MOST_INTERACTING:
                 recipes.append(replace(plain, trainer="quadratic"))
-            if self._skewness > SKEWED:
-                recipes.append(replace(kernel, logarithms="all", target_cofactor=0.2))
         return list(dict.fromkeys(recipes))
 
     def _run(
@@ -265,7 +265,10 @@ class RecipeEvolution:
     def stop_reason(self, state: Evolved) -> str | None:
         if self._spent(state.work):
             return "budget"
-        if state.idle >= self.trials.budget.patience:
+        precise = self.scorer.loss(state.reference) < PRECISE * np.mean(
+            self.scorer.targets.var(axis=0) / self.scorer.spread**2
+        )
+        if state.idle >= self.trials.budget.patience + MORE_PATIENCE * precise:
             return "small_change"
         return self.loop.stop_reason(state.search) or (None if self.in_time() else "time_limit")
 

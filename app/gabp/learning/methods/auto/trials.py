@@ -13,9 +13,10 @@ from gabp.core.trainers import loop
 from gabp.learning.data.features import Dataset
 from gabp.learning.methods.architecture import Architecture, build_trainer, spent
 from gabp.learning.methods.auto.budget import FEW_ROWS, Budget
-from gabp.learning.methods.auto.closed import Process, Ridge
 from gabp.learning.methods.auto.encoding import encoding, target_scale
+from gabp.learning.methods.auto.process import Process
 from gabp.learning.methods.auto.recipes import Recipe
+from gabp.learning.methods.auto.ridge import Ridge
 from gabp.learning.methods.simple import linear_trainer, quadratic_encoding
 from gabp.model.ensemble import blend
 from gabp.spec.methods import EnsembleMethod
@@ -31,6 +32,7 @@ LM_EPOCHS = (40, 300)
 MOST_ADAM_STEPS = 3000  # at ordinary length, on small tables
 # The interpreter's own time in an epoch, as multiply-adds. It rules on small tables.
 EPOCH_OVERHEAD = {"adam": 0, "lm": 2e7}
+SLOWNESS = {"adam": 1, "lm": 1.8}  # of a multiply-add
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Trials:
         architecture = self.architecture(recipe)
         if recipe.trainer == "kernel":
             return Process(
-                architecture, self.data, recipe.smooth, self.budget.kernel_rows, self.stream.child(recipe.key)
+                architecture, self.data, recipe, self.budget.kernel_rows, self.stream.child(recipe.key)
             )
         return Ridge(architecture, self.data) if self._is_solved(recipe) else architecture
 
@@ -92,10 +94,14 @@ class Trials:
         most = LM_EPOCHS[1]
         trainer = LevenbergMarquardt.model_validate({"prior": recipe.prior})
         if recipe.trainer == "adam":
-            batch = 128 if rows < 3000 else 256 if rows < 30_000 else 512
+            batch = (128 if rows < 3000 else 256 if rows < 30_000 else 512) * (1 + recipe.orthogonal)
             most = max(300, round(recipe.length * MOST_ADAM_STEPS / -(-rows // batch)))
             trainer = Adam(
-                rate=recipe.rate, batch_size=batch, weight_decay=recipe.weight_decay, dropout=recipe.dropout
+                rate=recipe.rate,
+                batch_size=batch,
+                weight_decay=recipe.weight_decay,
+                dropout=recipe.dropout,
+                orthogonal=recipe.orthogonal,
             )
         epoch = (
             self.budget.folds * build_trainer(trainer).epoch_work(shape, rows) + EPOCH_OVERHEAD[trainer.kind]
@@ -117,7 +123,7 @@ class Trials:
             # Networks whose bins have different edges err differently, which a blend gains from.
             phase=self.stream.child(recipe.key).generator().random(),
             logarithms=recipe.logarithms,
-            bounded=bool(recipe.hidden) and not self.method.single_network,
+            bounded=(bool(recipe.hidden) or len(recipe.profiles) > 1) and not self.method.single_network,
             loudness=1 if recipe.trainer == "kernel" else 2,
         )
         if recipe.trainer == "quadratic":
@@ -132,7 +138,7 @@ class Trials:
             if not starved or max(hidden) <= 2 or self.method.network.hidden or self.method.trainer.epochs:
                 return Architecture(
                     inputs,
-                    target_scale(data, cofactor=recipe.target_cofactor),
+                    target_scale(data, recipe.target_cofactor * np.abs(data.targets).mean(axis=0)),
                     shape,
                     trainer,
                 )
@@ -209,7 +215,8 @@ class Trials:
             for state in loop.epochs(training, starts[members], None, loop.STRETCH_WORK):  # noqa: B007
                 if not in_time():
                     return None, work
-            work += spent(training, state) + state.epoch * EPOCH_OVERHEAD[architecture.trainer.kind]
+            kind = architecture.trainer.kind
+            work += SLOWNESS[kind] * (spent(training, state) + state.epoch * EPOCH_OVERHEAD[kind])
             if not np.isfinite(state.final_scores).all():
                 return None, work
             weights.append(state.best_weights)
