@@ -160,7 +160,7 @@ class Evidence:
         precision = inverse(covariance)
         coefficients, precisions = precision @ targets, _diagonal(precision).copy()
         precision *= -targets.shape[-1]
-        pull = np.add(precision, np.einsum("...ik,...jk->...ij", coefficients, coefficients), out=precision)
+        pull = np.add(precision, coefficients @ np.ascontiguousarray(coefficients.mT), out=precision)
         by_inputs, slopes = pull @ inputs * kernel.slopes[..., None, :], np.empty(kernel.offsets.shape)
         slopes[..., -1, :-2] = (by_inputs * inputs).sum(axis=-2) / 2
         slopes[..., -1, -2] = (kernel.noise - SMALLEST_NOISE) * (_diagonal(pull) / weights).sum(axis=-1) / 2
