@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gabp.api.bodies import is_form
 from gabp.api.context import say_for
 from gabp.api.problems import answer_error, problem
 from gabp.api.rules import SIGN_IN_PATH, Rule, listed_rule
@@ -66,7 +67,7 @@ class Access:
         headers: Headers = dict(scope["headers"])
         if refusal := await self._refusal(scope, headers):
             return await refusal(scope, receive, send)
-        limit, too_large = self._body_limit(headers)
+        limit, too_large = self._upload_limit if is_form(scope) else self._json_limit
         if int(headers.get(b"content-length", 0)) > limit:
             return await problem(scope["path"], 413, too_large)(scope, receive, send)
         if b"content-length" in headers and b"transfer-encoding" not in headers:
@@ -82,10 +83,6 @@ class Access:
             return message
 
         return await self._app(scope, receive_within_limit, send)
-
-    def _body_limit(self, headers: Headers) -> tuple[int, str]:
-        is_form = headers.get(b"content-type", b"").lower().startswith(b"multipart/form-data")
-        return self._upload_limit if is_form else self._json_limit
 
     async def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
         path, method = scope["path"], scope["method"]

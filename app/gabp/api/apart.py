@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gabp.api.bodies import is_form
 from gabp.api.problems import EXPECTED, answer_error
 from gabp.api.replies import file_reply
 from gabp.api.rules import Lane
@@ -37,7 +38,7 @@ def _bytes(headers: Any) -> list[tuple[bytes, bytes]]:
 def _is_light(scope: Scope) -> bool:
     headers = dict(scope["headers"])
     is_small = int(headers.get(b"content-length", 0)) <= LIGHT_BYTES and b"transfer-encoding" not in headers
-    return is_small and not headers.get(b"content-type", b"").lower().startswith(b"multipart/")
+    return is_small and not is_form(scope)
 
 
 class Apart:

@@ -1,7 +1,7 @@
 """Reads request bodies: JSON within stated limits, and forms that carry files."""
 
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, get_origin
 
 import orjson
@@ -49,8 +49,10 @@ async def json_body(request: Request, max_values: int = MAX_VALUES) -> Any:
     return await run_in_threadpool(parse_json, body, None, max_values)
 
 
-def is_form(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+def is_form(scope: Mapping[str, Any]) -> bool:
+    """A request is such a mapping too."""
+    kind: bytes = dict(scope["headers"]).get(b"content-type", b"")
+    return kind.lower().startswith(b"multipart/form-data")
 
 
 class _ParsedRequest(Request):

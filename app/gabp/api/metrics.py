@@ -12,9 +12,9 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gabp.errors import GabpError
+from gabp.health.changes import Status as Health
 from gabp.services.deployments import list_deployments
 from gabp.services.health import readiness
-from gabp.services.schemas.deployments import Status as Health
 from gabp.services.service import Service
 from gabp.services.watching import deployment_health
 from gabp.store.records import Paging

@@ -9,7 +9,7 @@ from gabp.charts import drawing
 from gabp.charts.drawing import BLUE, INK, Chart, Drawing, Figure
 from gabp.core.arrays import Floats, Indices
 from gabp.messages.language import Words
-from gabp.messages.terms import SETS
+from gabp.messages.terms import ROWS_OF, SETS
 from gabp.tables.table import Table
 
 MOST_SAMPLES = 300
@@ -17,11 +17,6 @@ MOST_POINTS = 1000
 MARKED_SAMPLES = 80
 # Thinning keeps this many of the largest errors, so that a figure never looks better than its data.
 WORST_KEPT = 10
-
-
-def rows_where(rows: Table, column: str, label: str) -> Table:
-    labelled = rows.column(column)
-    return rows.take(np.flatnonzero((np.array(labelled.labels) == label)[labelled.values]))
 
 
 def _only(rows: Table, *names: str) -> Table:
@@ -39,7 +34,7 @@ class Accuracy:
     say: Words
 
     def figures(self) -> list[Figure]:
-        say, rows = self.say, self.say("test rows") if self.shown == "test" else self.say("training rows")
+        say, rows = self.say, self.say(ROWS_OF[self.shown])
         described = {
             "scatter": (
                 say("Predicted against actual"),
@@ -68,11 +63,11 @@ class Accuracy:
 
     @cached_property
     def _own(self) -> Table:
-        return rows_where(self.results, "target", self.target)
+        return self.results.where("target", self.target)
 
     @cached_property
     def _judged(self) -> Table:
-        return rows_where(self._own, "set", self.shown)
+        return self._own.where("set", self.shown)
 
     @cached_property
     def _residual(self) -> Floats:
@@ -138,7 +133,7 @@ class Accuracy:
         say, names = self.say, []
         values: list[Chart] = []
         for name in ("test", "train"):
-            rows = rows_where(self._own, "set", name)
+            rows = self._own.where("set", name)
             actual, predicted = rows.column("actual").values, rows.column("predicted").values
             shown = _thinned_keeping_worst(predicted - actual, MOST_POINTS)
             # Test rows go last, so that they are drawn on top.

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from gabp.charts import drawing
-from gabp.charts.accuracy import rows_where
 from gabp.charts.drawing import Drawing, Figure
 from gabp.learning.evaluation.metrics import operating_points
 from gabp.learning.evaluation.report import ClassMetrics, ClassScore
@@ -58,7 +57,7 @@ def class_figures(results: Table, shown: str, metrics: ClassMetrics, say: Words)
     scores = sorted((one for one in metrics.classes if one.roc_auc is not None), key=lambda one: one.rows)
     scores, rows = (
         scores[: 1 if len(metrics.classes) == 2 else MOST_CLASSES],
-        rows_where(results, "set", shown),
+        results.where("set", shown),
     )
     if not scores:
         return []

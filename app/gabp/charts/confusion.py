@@ -8,6 +8,7 @@ from gabp.charts import drawing
 from gabp.charts.drawing import BLUE, INK, Drawing, Figure
 from gabp.learning.evaluation.report import ConfusionMatrix
 from gabp.messages.language import Words
+from gabp.messages.terms import ROWS_OF
 
 MOST_NUMBERED_CLASSES = 20
 UPRIGHT_CHARACTER_WIDTH = 8
@@ -60,7 +61,7 @@ def _draw(matrix: ConfusionMatrix, target: str, say: Words) -> Drawing:
 
 
 def confusion_figure(matrix: ConfusionMatrix, target: str, shown: str, say: Words) -> Figure:
-    rows = say("test rows") if shown == "test" else say("training rows")
+    rows = say(ROWS_OF[shown])
     caption = say(
         "The {rows}. Those on the diagonal are right; darker is a larger share of the class.", rows=rows
     )

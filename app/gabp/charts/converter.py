@@ -13,8 +13,9 @@ from functools import cache
 
 import vl_convert
 
+from gabp.charts import NO_FONT
+
 DOTS_PER_INCH = 300
-NO_FONT = 3  # the exit code
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
 

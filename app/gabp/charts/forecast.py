@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from gabp.charts import drawing
-from gabp.charts.accuracy import rows_where
 from gabp.charts.drawing import ORANGE, Drawing, Figure
 from gabp.messages.language import Words
 from gabp.messages.numbers import percent
@@ -26,7 +25,7 @@ def _draw(
 ) -> Drawing:
     prediction = forecast()
     if series is not None:
-        prediction, results = prediction.of_series(series), results and rows_where(results, "series", series)
+        prediction, results = prediction.of_series(series), results and results.where("series", series)
     assert prediction.times is not None and prediction.model.series
     target, ahead, values = (
         prediction.model.targets[position],
@@ -36,7 +35,7 @@ def _draw(
     low, high = (end[:, position] for end in prediction.bounds or [prediction.values * np.nan] * 2)
     before, actual = ahead[:0], values[:0]
     if results:
-        rows = rows_where(results, "target", target)
+        rows = results.where("target", target)
         recent = max(FEWEST_PAST_STEPS, PAST_STEPS_PER_STEP_AHEAD * len(ahead))
         rows = rows.take(rows.column("time").values.argsort()[-recent:])
         before, actual = rows.column("time").values, rows.column("actual").values

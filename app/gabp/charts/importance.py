@@ -9,6 +9,7 @@ from gabp.charts.drawing import BAR_BLUE, INK, Drawing, Figure
 from gabp.learning.evaluation.findings import rise_title
 from gabp.learning.evaluation.report import Report
 from gabp.messages.language import Words
+from gabp.messages.terms import ROWS_OF
 
 MOST_INPUTS = 20
 
@@ -48,7 +49,7 @@ def _draw(report: Report, say: Words) -> Drawing:
 
 
 def importance_figure(report: Report, say: Words) -> Figure:
-    rows = say("test rows") if report.importance_rows == "test" else say("training rows")
+    rows = say(ROWS_OF[report.importance_rows])
     caption = say(
         "How much worse the model does on the {rows} with one input shuffled. Lines span ± one deviation.",
         rows=rows,

@@ -9,6 +9,7 @@ from typing import Literal
 
 import orjson
 
+from gabp.charts import NO_FONT
 from gabp.charts.drawing import Figure
 from gabp.errors import GabpError
 from gabp.learning.evaluation.results import with_row_numbers
@@ -22,7 +23,6 @@ MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv",
     "json": "application/json",
 }
-NO_FONT = 3  # as in `converter`, which only its own process imports
 FOR_A_PAPER: tuple[Format, ...] = ("svg", "pdf", "png", "csv")
 
 

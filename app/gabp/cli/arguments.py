@@ -174,8 +174,8 @@ def _server(parser: ArgumentParser) -> None:
     parser.add_argument("--server", default="http://127.0.0.1:8000", metavar="URL", help=help)
 
 
-def _language(parser: ArgumentParser) -> None:
-    parser.add_argument("--language", choices=("en", "zh"), default="en", help="of the results and figures")
+def _language(parser: ArgumentParser, help: str = "of the results and figures") -> None:
+    parser.add_argument("--language", choices=("en", "zh"), default="en", help=help)
 
 
 def _aims(parser: ArgumentParser, out: str) -> None:
@@ -264,6 +264,7 @@ def build_parser() -> ArgumentParser:
     one.add_argument(
         "--figures", type=Path, metavar="FOLDER", help="Shapley values, response curves and correlations"
     )
+    _language(one, "of the figures")
     _reading(one)
 
     one = command("using.forecast", "forecast", "MODEL ", "Continue a series.")
@@ -279,6 +280,7 @@ def build_parser() -> ArgumentParser:
     )
     _model(one)
     _goal(one)
+    _language(one, "of the figures")
 
     one = command(
         "designing.suggest", "suggest", "FILE --goal COLUMN=minimize ", "Suggest the next experiments."

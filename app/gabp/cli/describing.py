@@ -88,25 +88,15 @@ def _assignments(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def methods(options: Namespace) -> None:
-    from gabp.spec.methods import DEFAULT_METHOD, METHODS
-    from gabp.spec.overrides import resolve
+    from gabp.spec.methods import METHODS
+    from gabp.spec.overrides import described
 
-    names = [options.name] if options.name else list(METHODS)
-    settings = {name: resolve(name).model_dump(mode="json") for name in names}
+    items = [described(name) for name in ([options.name] if options.name else METHODS)]
     if options.json:
-        items = [
-            {
-                "name": name,
-                "summary": METHODS[name].summary,
-                "default": name == DEFAULT_METHOD,
-                "settings": own,
-            }
-            for name, own in settings.items()
-        ]
         return show_json({"items": items})
-    for name in names:
-        summary = wrap(METHODS[name].summary, 100, initial_indent="  ", subsequent_indent="  ")
-        show(name + " (the default)" * (name == DEFAULT_METHOD), *summary)
+    for one in items:
+        summary = wrap(one["summary"], 100, initial_indent="  ", subsequent_indent="  ")
+        show(one["name"] + " (the default)" * one["default"], *summary)
     if options.name:
-        return show("", *_assignments(settings[options.name]), "", "Change any of them with --set.")
+        return show("", *_assignments(items[0]["settings"]), "", "Change any of them with --set.")
     return show("", "`gabp methods METHOD` shows its settings.")

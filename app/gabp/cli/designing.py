@@ -44,7 +44,7 @@ def optimize(options: Namespace) -> None:
     if options.figures:
         from gabp.charts.front import front_figures
 
-        outputs.write_figures(options.figures, front_figures(best, words("en")))
+        outputs.write_figures(options.figures, front_figures(best, words(options.language)))
     if options.json:
         return show_json(best)
     show_notes(best.warnings)

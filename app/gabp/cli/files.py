@@ -27,6 +27,7 @@ _INPUTS = (
     "request",
     "model",
     "against",
+    "background",
     "history",
     "future",
 )

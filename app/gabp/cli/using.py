@@ -136,40 +136,24 @@ def _deliver_prediction(
         warn(f"- {note}")
 
 
-def _deliver_from_server(
-    options: Namespace, outputs: Outputs, answer: Callable[[], Any], as_file: Callable[[Any], bytes]
-) -> None:
-    def show_first() -> None:
-        found = answer().model_dump()
-        _show_answer(found, len(found["predictions"]))
-        show_notes(found["warnings"])
-
-    _deliver(options, outputs, lambda: show_json(answer()), as_file, show_first)
-
-
-def _predict_on_server(options: Namespace, outputs: Outputs) -> None:
+def _ask_server(options: Namespace, outputs: Outputs, call: str, *asked: Path | int | None) -> None:
+    """`call` names a method of the client, which has a twin that answers with a file."""
     from gabp.cli.reading import read_options, upload_of
     from gabp.client import Client
 
-    asked, settings = (options.model, upload_of(options.file)), read_options(options)
+    given = [upload_of(one) if isinstance(one, Path) else one for one in asked]
     with Client(options.server) as client:
         answer, as_file = (
-            partial(call, *asked, **settings) for call in (client.predict, client.predict_file)
+            partial(getattr(client, name), options.model, *given, **read_options(options))
+            for name in (call, f"{call}_file")
         )
-        _deliver_from_server(options, outputs, answer, as_file)  # type: ignore[arg-type]
 
+        def show_first() -> None:
+            found = answer().model_dump()
+            _show_answer(found, len(found["predictions"]))
+            show_notes(found["warnings"])
 
-def _forecast_on_server(options: Namespace, outputs: Outputs) -> None:
-    from gabp.cli.reading import read_options, upload_of
-    from gabp.client import Client
-
-    history, future = (path and upload_of(path) for path in (options.history, options.future))
-    asked, settings = (options.model, options.horizon, history, future), read_options(options)
-    with Client(options.server) as client:
-        answer, as_file = (
-            partial(call, *asked, **settings) for call in (client.forecast, client.forecast_file)
-        )
-        _deliver_from_server(options, outputs, answer, as_file)  # type: ignore[arg-type]
+        _deliver(options, outputs, lambda: show_json(answer()), as_file, show_first)
 
 
 def predict(options: Namespace) -> None:
@@ -179,7 +163,7 @@ def predict(options: Namespace) -> None:
 
     outputs = Outputs(options)
     if options.server:
-        return _predict_on_server(options, outputs)
+        return _ask_server(options, outputs, "predict", options.file)
     is_shown = options.json or (not options.out and sys.stdout.isatty())
 
     def use(blocks: Blocks) -> tuple[Prediction, Content]:
@@ -212,7 +196,7 @@ def forecast(options: Namespace) -> None:
 
     outputs = Outputs(options)
     if options.server:  # A deployment goes on from its actuals, which the model's file lacks.
-        return _forecast_on_server(options, outputs)
+        return _ask_server(options, outputs, "forecast", options.horizon, options.history, options.future)
     model = load_named_model(options)
     history, future = (path and read_for(model, path, options) for path in (options.history, options.future))
     notes = [note for table in (history, future) if table for note in table.notes]
@@ -233,7 +217,9 @@ def explain(options: Namespace) -> None:
     if options.figures:
         from gabp.charts.explanations import explanation_figures
 
-        figures = explanation_figures(model, table, words("en"), [model.input_names[at] for at in order])
+        figures = explanation_figures(
+            model, table, words(options.language), [model.input_names[at] for at in order]
+        )
         outputs.write_figures(options.figures, figures)
     if options.json:
         return show_json(found.answer())

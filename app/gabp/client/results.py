@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from gabp.health.changes import Status
 from gabp.learning.comparison.results import ComparisonResults
 from gabp.learning.evaluation.report import Duel, JobMetrics, Metrics, Report
 from gabp.learning.progress.monitor import Progress
@@ -83,7 +84,7 @@ class Scores(Answer):
 
 
 class Health(Answer):
-    status: Literal["unknown", "ok", "drifting", "stale"]
+    status: Status
     finding: str
     inputs: list[dict[str, Any]]
     metrics: dict[str, Any] | None

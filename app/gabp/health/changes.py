@@ -6,11 +6,14 @@ sample too, but always the same one. So each has an allowance of its own, and th
 
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
 from gabp.core.arrays import Floats, Indices
 from gabp.model.content import ModelContent
+
+Status = Literal["unknown", "ok", "drifting", "stale"]
 
 FEWEST_ROWS, SLICE_ROWS, SLICES = 20, 40, 10
 SCORED_ROWS = 2000

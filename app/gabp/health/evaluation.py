@@ -181,7 +181,7 @@ def evaluate(model: ModelContent, rows: Rows, against: ModelContent | None = Non
 
 def challenge(model: ModelContent, results: Table, live: ModelContent, table: Table) -> Duel:
     """A job's model, by what its `results` say of the test rows of `table`, against the live one."""
-    tested = results.take(np.flatnonzero(results.column("set").values == 0))
+    tested = results.where("set", "test")
     actual, predicted = (tested.column(name) for name in ("actual", "predicted"))
     rows, labels = tested.column("row").values[:: len(model.targets)].astype(np.intp), actual.labels
     if labels:

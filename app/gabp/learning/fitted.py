@@ -24,6 +24,7 @@ from gabp.model.model import Model
 from gabp.spec.job import MIN_TRAINING_ROWS, JobSpec
 from gabp.spec.methods import EnsembleMethod
 
+SWITCHED_OFF = Message("No intervals: the job switched them off.")
 TOO_FEW_FOR_INTERVALS = Message(
     "No intervals: they need at least {limit} training rows that can be held out.",
     limit=calibration.FEWEST_ROWS,
@@ -77,7 +78,7 @@ class Fitted:
         )
 
 
-def _floor(targets: Floats) -> Floats | None:
+def floor_of(targets: Floats) -> Floats | None:
     """0 for targets that were never negative."""
     never = targets.min(axis=0) >= 0
     return np.where(never, 0.0, -np.inf) if never.any() else None
@@ -111,11 +112,9 @@ def learn(partition: Partition, spec: JobSpec, train: Indices, stage: Stage, cal
         classes=classes,
         numeric_classes=bool(classes) and target.type == "number",
         members=tuple(trained.members),
-        floor=_floor(single.targets) if not classes else None,
+        floor=floor_of(single.targets) if not classes else None,
         region=learn_region(data, inputs, stage.stream.child("region").generator()),
-        interval_note=None
-        if classes or spec.intervals
-        else Message("No intervals: the job switched them off."),
+        interval_note=None if classes or spec.intervals else SWITCHED_OFF,
         target_range=None if classes else np.array([single.targets.min(axis=0), single.targets.max(axis=0)]),
     )
     fitted = Fitted(partition, spec, model, trained, baselines(data, spec.learners, stage.stream))

@@ -7,12 +7,13 @@ import numpy as np
 from gabp.core.network.shape import Shape
 from gabp.errors import InvalidInputError
 from gabp.learning.data.drafting import draft
-from gabp.learning.data.features import MOST_CATEGORIES, classes_in, learn_inputs
+from gabp.learning.data.features import classes_in, learn_inputs
 from gabp.learning.data.partition import Partition, partition_rows
 from gabp.learning.methods import sizing
 from gabp.learning.methods.auto.budget import plan_budget
 from gabp.learning.methods.sizing import longest_window, window_gene_limit
 from gabp.messages.message import Message, named
+from gabp.model.inputs import MOST_CATEGORIES
 from gabp.spec import job
 from gabp.spec.job import JobRequest, JobSpec
 from gabp.spec.methods import EnsembleMethod, NetworkMethod

@@ -18,6 +18,7 @@ TASKS = {
 }
 COLUMN_TYPES = {"number": Message("Number"), "text": Message("Text"), "date": Message("Date")}
 SETS = {"test": Message("Test set"), "train": Message("Training set")}
+ROWS_OF = {"test": Message("test rows"), "train": Message("training rows")}
 SPLITS = {
     "rows": Message("By single rows"),
     "inputs": Message("By rows with the same inputs"),
@@ -113,7 +114,8 @@ SETTINGS = {
     "gray": Message("Gray code"),
     "test_dataset_id": Message("Test dataset"),
     "test_rows": Message("Row numbers"),
-    "smooth": Message("Smooth"),
+    "profiles": Message("Kernel"),
+    "freedom": Message("Degrees of freedom"),
     "bins": Message("Bins"),
     "bin_scale": Message("Weight of the bins"),
     "logarithms": Message("Logarithms"),

@@ -13,11 +13,10 @@ import numpy as np
 from gabp.core.arrays import Floats, Mask
 from gabp.core.parallel import THREAD_WORTHY_WORK, running, slices, spread
 from gabp.errors import InvalidInputError, TooLargeError
-from gabp.messages.message import Message
 from gabp.model.binding import Rows, raw_values
 from gabp.model.content import ModelContent
 from gabp.model.ensemble import prediction_work
-from gabp.model.predict import require_finite
+from gabp.model.predict import A_ROW, require_finite
 
 EXACT_INPUTS = 12
 MOST_ORDERS = 256  # of the inputs, where they are sampled
@@ -86,7 +85,7 @@ def shapley(
         runs = slices(len(features) * len(masks), max(1, BLOCK_CELLS // background.size))
         values = spread(mean_outputs, runs, THREAD_WORTHY_WORK * (len(runs) > 2))
     table = np.concatenate(values).reshape(len(features), len(masks), -1)
-    require_finite(table.reshape(len(features), -1), Message("Row {number}"))
+    require_finite(table.reshape(len(features), -1), A_ROW)
     return Explanation(model, table[0, 0], weights @ table, count <= EXACT_INPUTS)
 
 

@@ -15,6 +15,7 @@ from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Part, require
 from gabp.tables.table import Column, ColumnType, labels_and_codes
 
+MOST_CATEGORIES = 100
 UNSEEN = -1.0
 NO_CODE = -2.0  # the position of no category
 MILLISECONDS_PER_DAY = 86_400_000

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
 from gabp.core.arrays import Floats, Indices
-from gabp.model.inputs import Input
+from gabp.model.inputs import MOST_CATEGORIES, Input
 from gabp.model.parts import Part, require
 
-MOST_BINS, ROWS_PER_BIN, MOST_CATEGORIES = 10, 4, 100
+MOST_BINS, ROWS_PER_BIN = 10, 4
 
 
 class Histogram(Part):

@@ -16,22 +16,14 @@ from gabp.services.schemas.jobs import Job, JobSubmission
 from gabp.services.service import Service
 from gabp.spec.base import parse
 from gabp.spec.job import JobRequest
-from gabp.spec.methods import DEFAULT_METHOD, METHODS, MethodSpec
-from gabp.spec.overrides import resolve
+from gabp.spec.methods import METHODS, MethodSpec
+from gabp.spec.overrides import described
 from gabp.store.errors import NotFoundError
 
 
 @cache
 def list_methods() -> Methods:
-    items = [
-        MethodInfo(
-            name=name,
-            summary=method.summary,
-            default=name == DEFAULT_METHOD,
-            settings=resolve(name).model_dump(mode="json"),
-        )
-        for name, method in METHODS.items()
-    ]
+    items = [MethodInfo(**described(name)) for name in METHODS]
     return Methods(items=items, settings_schema=TypeAdapter(MethodSpec).json_schema())
 
 

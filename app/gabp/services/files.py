@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
+from gabp.model.exports import WORKBOOK
 from gabp.tables.table import Table
 from gabp.tables.write import TableFormat, write_table
 
 BINARY = "application/octet-stream"
 TABLE_MEDIA_TYPES = {
     "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xlsx": WORKBOOK,
 }
 
 

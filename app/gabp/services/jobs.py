@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
 from sqlalchemy import Connection
 
 from gabp.errors import InvalidInputError
@@ -137,10 +136,7 @@ def job_rows(service: Service, id: str, only: Literal["train", "test"] | None = 
                 status=status,
             )
         table = table_from_bytes(read_blob(connection, id, "rows"))
-    if only is None:
-        return table
-    sets = table.column("set")
-    return table.take(np.flatnonzero((np.array(sets.labels) == only)[sets.values]))
+    return table.where("set", only) if only else table
 
 
 def cancel_job(service: Service, id: str) -> Job:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gabp.core.arrays import Floats
 from gabp.errors import TooLargeError
-from gabp.health.changes import FEWEST_ROWS, SCORED_ROWS, stale_over
+from gabp.health.changes import FEWEST_ROWS, SCORED_ROWS, Status, stale_over
 from gabp.health.evaluation import Evaluation, evaluate, labelled_table
 from gabp.learning.evaluation.report import JobMetrics, NumberMetrics
 from gabp.messages.message import Message, named, sentences
@@ -19,7 +19,6 @@ from gabp.services.schemas.deployments import (
     DeploymentHealth,
     RecentMetrics,
     Standing,
-    Status,
     WatchedInput,
 )
 from gabp.services.service import Service

@@ -1,5 +1,6 @@
 """A job as the user asks for it, and as it is stored once everything is resolved."""
 
+import secrets
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -121,6 +122,9 @@ class Question(Settings):
         lt=1,
         description="The share of new values that their intervals should hold.",
     )
+
+    def given_or_drawn_seed(self) -> int:
+        return secrets.randbelow(2**31) if self.seed is None else self.seed
 
 
 class JobRequest(Question):

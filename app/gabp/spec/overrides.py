@@ -5,7 +5,7 @@ from typing import Any
 
 from gabp.errors import InvalidInputError, unknown
 from gabp.spec.base import Settings, parse
-from gabp.spec.methods import METHODS, EnsembleMethod, NetworkMethod
+from gabp.spec.methods import DEFAULT_METHOD, METHODS, EnsembleMethod, NetworkMethod
 from gabp.spec.searches import GeneticWeightSearch, HyperSearch
 
 _ROLES = {
@@ -109,3 +109,14 @@ def resolve(
         _drop_settled_genes(settings, overrides, window_open)
     resolved: NetworkMethod | EnsembleMethod = parse(method.family, settings, "overrides")
     return resolved
+
+
+def described(name: str) -> dict[str, Any]:
+    """A method with its defaults, as the API and the command list it."""
+    settings = resolve(name).model_dump(mode="json")
+    return {
+        "name": name,
+        "summary": METHODS[name].summary,
+        "default": name == DEFAULT_METHOD,
+        "settings": settings,
+    }

@@ -119,6 +119,11 @@ class Table:
     def take(self, rows: NDArray[np.intp] | slice) -> "Table":
         return replace(self, columns=tuple(column.take(rows) for column in self.columns), test_rows=0)
 
+    def where(self, name: str, label: str) -> "Table":
+        """The rows that have this label in that column of text."""
+        column = self.column(name)
+        return self.take(np.flatnonzero((np.array(column.labels) == label)[column.values]))
+
 
 def labels_and_codes(column: Column) -> tuple[Sequence[str], NDArray[Any]]:
     """A column of text or numbers as labels, and each row's position among them; -1 for a gap."""

@@ -2,7 +2,6 @@
 
 from fastapi import Response
 
-from gabp.charts.accuracy import rows_where
 from gabp.charts.catalogue import figures_of, numbered
 from gabp.charts.traces import trace_figures
 from gabp.services import jobs
@@ -26,7 +25,7 @@ def job_page(visit: CurrentVisit, id: str, target: int = 0, explained: bool = Fa
             "job_progress.html", job=job, figures=numbered(trace_figures(generations, epochs, visit.say))
         )
     results, name = job_results(service, id, explained), job.target[target % len(job.target)]
-    rows = rows_where(results.rows, "target", name)
+    rows = results.rows.where("target", name)
     return visit.page(
         "job.html",
         job=job,

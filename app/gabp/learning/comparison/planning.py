@@ -1,6 +1,5 @@
 """From a comparison request to its jobs. Each arm is planned once; its repeats differ only in their seed."""
 
-import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -191,7 +190,7 @@ def plan_comparison(
     if request.split.test_fraction == 0:
         raise InvalidInputError("A comparison needs test rows, and this split leaves none.", "split")
     contenders = _contenders(request)
-    seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    seed = request.given_or_drawn_seed()
     # A caller's subclass may carry fields of its own.
     request = ComparisonRequest(
         **{name: getattr(request, name) for name in ComparisonRequest.model_fields} | {"seed": seed}

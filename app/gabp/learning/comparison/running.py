@@ -12,8 +12,6 @@ from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-import numpy as np
-
 from gabp.core.parallel import available_cores
 from gabp.errors import TrainingError
 from gabp.learning.comparison.planning import Run, at_the_cost_of, plan_comparison
@@ -48,9 +46,7 @@ def _perform(run: Run, table: Table, test_table: Table | None) -> Ending:
         outcome = fit(table, run.plan.spec, test_table=test_table, monitor=curves, threads=1)
     except TrainingError as error:
         return Message("{label}: {reason}", label=run.arm, reason=error.message)
-    sets = outcome.rows.column("set")
-    rows = outcome.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
-    seconds = time.perf_counter() - started
+    rows, seconds = outcome.rows.where("set", "test"), time.perf_counter() - started
     return RunResult(run.arm, run.repeat, outcome.report, rows, seconds, curves.best_losses)
 
 

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from gabp.core.arrays import Floats
+from gabp.core.arrays import Floats, evenly
 from gabp.learning.comparison import verdicts
 from gabp.learning.comparison.results import (
     ArmResult,
@@ -53,8 +53,7 @@ class _Scores:
 
 def _row_losses(run: RunResult, predictor: str, metric: Metric) -> Floats:
     """Of each test row or group, such that their mean is the run's mean loss."""
-    sets = run.rows.column("set")
-    rows = run.rows.take(np.flatnonzero(sets.values == sets.labels.index("test")))
+    rows = run.rows.where("set", "test")
     if (ahead := f"{predictor}_rmse_ahead") in rows.names:  # A forecast is scored over its whole horizon.
         rows = rows.take(np.flatnonzero(~rows.column(ahead).gaps))
     actual, predicted = rows.column("actual"), rows.column(predictor)
@@ -108,7 +107,7 @@ def _convergence(runs: Sequence[RunResult]) -> list[Convergence]:
     for stage in dict.fromkeys(stage for run in runs for stage in run.best_losses):
         curves = [np.array(run.best_losses[stage], np.float64) for run in runs if stage in run.best_losses]
         length = max(map(len, curves))
-        generations = np.linspace(0, length - 1, min(length, MOST_CURVE_POINTS)).round().astype(np.intp)
+        generations = evenly(length, MOST_CURVE_POINTS)
         means = np.mean([curve.take(generations, mode="clip") for curve in curves], axis=0)
         best_loss = [float(mean) if np.isfinite(mean) else None for mean in means]
         found.append(Convergence(stage=stage, generations=generations.tolist(), best_loss=best_loss))
@@ -213,12 +212,8 @@ def _sample(spec: ComparisonSpec, results: Sequence[RunResult]) -> Sample | None
         return None
     first, order, columns = min(run.repeat for run in results), [arm.label for arm in spec.arms], {}
     for run in sorted((run for run in results if run.repeat == first), key=lambda run: order.index(run.arm)):
-        sets, targets = run.rows.column("set"), run.rows.column("target")
-        rows = np.flatnonzero(
-            (sets.values == sets.labels.index("test"))
-            & (targets.values == targets.labels.index(spec.target[0]))
-        )
-        shown = run.rows.take(rows[:: -(-len(rows) // MOST_SAMPLE_ROWS)])
+        rows = run.rows.where("set", "test").where("target", spec.target[0])
+        shown = rows.take(evenly(rows.rows, MOST_SAMPLE_ROWS))
         columns[run.arm] = shown.column("predicted").values.tolist()
         columns |= {
             name: shown.column(name).values.tolist()

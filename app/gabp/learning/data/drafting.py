@@ -1,6 +1,5 @@
 """From a request to a spec: the role of each column, and the method's settings."""
 
-import secrets
 from dataclasses import dataclass
 
 from gabp.errors import InvalidInputError
@@ -146,7 +145,7 @@ def draft(table: Table, request: JobRequest, has_test_table: bool) -> tuple[JobS
         inputs=input_names,
         task=task,
         split=request.split,
-        seed=secrets.randbelow(2**31) if request.seed is None else request.seed,
+        seed=request.given_or_drawn_seed(),
         time_column=roles.time.name if roles.time else None,
         group=roles.group.name if roles.group else None,
         weights=weights.name if weights else request.weights,

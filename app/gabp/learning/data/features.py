@@ -10,11 +10,10 @@ from gabp.core.arrays import Floats, Indices, Mask
 from gabp.learning.data.cycles import with_cycles
 from gabp.learning.data.partition import Partition, weight_column
 from gabp.learning.data.splits import Splitter
-from gabp.model.inputs import Features, Input, as_numbers
+from gabp.model.inputs import MOST_CATEGORIES, Features, Input, as_numbers
 from gabp.spec.job import JobSpec
 from gabp.tables.table import Column, labels_and_codes
 
-MOST_CATEGORIES = 100
 _BY_ROW = ("features", "targets", "positions", "weights", "groups")
 SURVEYED_ROWS = 20_000  # are enough to learn how to present an input
 

@@ -1,5 +1,6 @@
 """Scales for a network's inputs and targets, from training rows."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,23 @@ def entries(offset: Floats, scale: Floats, **others: Any) -> dict[str, Any]:
         **others,
     }
     return {name: np.full(len(offset), values) for name, values in lists.items()}
+
+
+def ramps(values: Floats, edges: Floats, height: float = 1.0) -> dict[str, Any]:
+    """Entries that each rise between two neighbouring edges, and are centred on their mean."""
+    widths = np.maximum(np.diff(edges), 1e-150)
+    means = np.clip((values[:, None] - edges[:-1]) / widths, 0, 1).mean(axis=0)
+    return entries(
+        edges[:-1] + means * widths, height / widths, low=-means * height, high=(1 - means) * height
+    )
+
+
+def encoding_of(parts: Sequence[tuple[int, Mapping[str, Any]]]) -> Encoding:
+    """From `entries`, each after the feature that they read."""
+    source = np.concatenate([np.full(len(own["scale"]), feature) for feature, own in parts])
+    return Encoding(
+        source=source, **{name: np.concatenate([own[name] for _, own in parts]) for name in parts[0][1]}
+    )
 
 
 def blind_encoding() -> Encoding:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gabp.core.arrays import Floats, Indices, Mask
 from gabp.learning.data.features import Dataset
-from gabp.learning.data.scaling import entries, fit_line
+from gabp.learning.data.scaling import encoding_of, entries, fit_line, ramps
 from gabp.model.content import ModelContent
 from gabp.model.encoding import Encoding
 from gabp.model.intervals import Intervals
@@ -50,23 +50,15 @@ def conformal_quantile(scores: Floats, worth: Floats, level: float) -> float:
     return float(scores.max() * further / largest)
 
 
-def _ramps(values: Floats, source: int, count: int) -> dict[str, Floats]:
-    """Each rises from 0 to 1 between two quantiles, and is centred."""
-    edges = np.unique(np.quantile(values, np.linspace(0.01, 0.99, count + 1)))
-    widths = np.maximum(np.diff(edges), 1e-150)
-    means = np.clip((values[:, None] - edges[:-1]) / widths, 0, 1).mean(axis=0)
-    own = entries(edges[:-1] + means * widths, 1 / widths, low=-means, high=1 - means)
-    return {**own, "source": np.full(len(widths), source)}
+def _ramps(values: Floats, count: int) -> dict[str, Floats]:
+    return ramps(values, np.unique(np.quantile(values, np.linspace(0.01, 0.99, count + 1))))
 
 
-def _power(values: Floats, source: int) -> dict[str, Floats]:
+def _power(values: Floats) -> dict[str, Floats]:
     """Noise often grows as a power of the size of what is measured, also past the largest seen."""
     cofactor = max(np.quantile(np.abs(values), 0.25), np.abs(values).mean() / 10, 1e-150)
     offset, scale = fit_line(np.arcsinh(values / cofactor)[:, None], StandardScaling(), 0.0)
-    return {
-        **entries(offset, scale, cofactor=cofactor, low=-WIDEST_LOGARITHM, high=WIDEST_LOGARITHM),
-        "source": np.array([source]),
-    }
+    return entries(offset, scale, cofactor=cofactor, low=-WIDEST_LOGARITHM, high=WIDEST_LOGARITHM)
 
 
 def _scoring(
@@ -118,15 +110,13 @@ def _scores(errors: Floats, lean: float) -> Floats:
 def _encoding(clues: Floats, features: int, targets: int, has_region: bool) -> Encoding:
     """Of the predictions, the first features, and last the remoteness."""
     count = int(np.clip(np.sqrt(len(clues)) / 4, 1, 7))
-    parts = [_ramps(clues[:, source], source, count) for source in range(features, features + targets)]
-    parts += [_power(clues[:, source], source) for source in range(features, features + targets)]
-    parts += [
-        _ramps(clues[:, source], source, min(count, 2)) for source in range(min(features, MOST_FEATURES))
-    ]
+    predicted = range(features, features + targets)
+    parts = [(at, _ramps(clues[:, at], count)) for at in predicted]
+    parts += [(at, _power(clues[:, at])) for at in predicted]
+    parts += [(at, _ramps(clues[:, at], min(count, 2))) for at in range(min(features, MOST_FEATURES))]
     # Without a region this entry is always 0.
     remote = entries(np.zeros(1), np.ones(1) * has_region, cofactor=REMOTE_FROM, high=4 * WIDEST_LOGARITHM)
-    parts.append({**remote, "source": np.array([clues.shape[1] - 1])})
-    return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in remote | parts[0]})
+    return encoding_of([*parts, (clues.shape[1] - 1, remote)])
 
 
 def _one_target(

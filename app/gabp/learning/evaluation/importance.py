@@ -10,7 +10,7 @@ from gabp.core.arrays import Floats
 from gabp.core.randomness import Stream
 from gabp.learning.data.features import Dataset
 from gabp.learning.evaluation.metrics import log_losses
-from gabp.learning.evaluation.report import Importance
+from gabp.learning.evaluation.report import Importance, ranked
 from gabp.model.ensemble import blend, prediction_work
 from gabp.model.members import Member
 
@@ -52,8 +52,4 @@ def permutation_importance(
             each = log_losses(targets, predicted) if data.classifies else np.square(errors).mean(axis=1)
             losses[position] += each.reshape(shuffles, -1) @ worth
     errors = losses / total if folds[0].data.classifies else np.sqrt(losses / total)
-    found = [
-        Importance(input=name, importance=float(rises.mean()), spread=float(rises.std()))
-        for name, rises in zip(names, errors[:-1] - errors[-1], strict=True)
-    ]
-    return sorted(found, key=lambda one: -one.importance)
+    return ranked(names, errors[:-1] - errors[-1])

@@ -1,9 +1,11 @@
 """What a finished job tells the user. The same seed gives the same report: it holds no clock time."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from gabp.core.arrays import Floats
 from gabp.learning.methods.trained import HiddenSize, NetworkReport
 from gabp.learning.progress.monitor import StageReport
 from gabp.messages.fields import Text
@@ -120,6 +122,15 @@ class Importance(BaseModel):
         description="Rise in the pooled RMSE, or in log loss, when this input is shuffled."
     )
     spread: float = Field(description="Its standard deviation over the shuffles.")
+
+
+def ranked(names: Iterable[str], rises: Iterable[Floats]) -> list[Importance]:
+    """From the rise in the error at each shuffle of each input."""
+    found = [
+        Importance(input=name, importance=own.mean(), spread=own.std())
+        for name, own in zip(names, rises, strict=True)
+    ]
+    return sorted(found, key=lambda one: -one.importance)
 
 
 class Measurement(BaseModel):

@@ -7,7 +7,7 @@ import numpy as np
 
 from gabp.core.arrays import Floats, Indices
 from gabp.core.randomness import Stream
-from gabp.learning.evaluation.report import HorizonError, Importance
+from gabp.learning.evaluation.report import HorizonError, Importance, ranked
 from gabp.learning.evaluation.results import Scored
 from gabp.learning.forecasting.baselines import forecast_baselines
 from gabp.learning.forecasting.forecaster import Course, Forecaster, thinned
@@ -144,8 +144,4 @@ def importance(forecaster: Forecaster, rows: Indices, scales: Floats, stream: St
 
     intact = error(-1)
     rises = np.array([[error(at) - intact for _ in range(SHUFFLES)] for at in range(len(forecaster.inputs))])
-    found = [
-        Importance(input=one.name, importance=own.mean(), spread=own.std())
-        for one, own in zip(forecaster.inputs, rises, strict=True)
-    ]
-    return sorted(found, key=lambda one: -one.importance)
+    return ranked((one.name for one in forecaster.inputs), rises)

@@ -12,6 +12,7 @@ from gabp.learning.data.partition import Partition
 from gabp.learning.data.timeline import Timeline
 from gabp.learning.evaluation.report import JobMetrics, Measurement, Report
 from gabp.learning.evaluation.results import Outputs, results_table
+from gabp.learning.fitted import SWITCHED_OFF, floor_of
 from gabp.learning.forecasting import backtest
 from gabp.learning.forecasting.forecaster import Course, Forecaster, learn_forecaster
 from gabp.learning.progress.stages import Stage
@@ -68,13 +69,13 @@ def _model(timeline: Timeline, spec: JobSpec, forecaster: Forecaster, radii: Seq
         targets=spec.target,
         inputs=forecaster.inputs,
         members=tuple(forecaster.trained.members),
-        floor=np.where(lowest >= 0, 0.0, -np.inf) if (lowest >= 0).any() else None,
+        floor=floor_of(lowest[None]),
         intervals=Intervals(
             level=spec.interval_level, below=np.ones((1, targets)), above=np.ones((1, targets))
         )
         if spec.intervals
         else None,
-        interval_note=None if spec.intervals else Message("No intervals: the job switched them off."),
+        interval_note=None if spec.intervals else SWITCHED_OFF,
         target_range=np.array([lowest, highest]),
         series=Series(
             window=max(len(end.history) for end in ends),

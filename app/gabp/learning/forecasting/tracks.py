@@ -12,7 +12,7 @@ from gabp.core.arrays import Floats, Indices, Mask
 from gabp.core.parallel import slices
 from gabp.core.ridge import ridge_and_evidence
 from gabp.learning.data.features import Dataset
-from gabp.learning.data.scaling import entries, fit_line
+from gabp.learning.data.scaling import encoding_of, entries, fit_line
 from gabp.learning.methods.auto.encoding import encoding
 from gabp.model.encoding import Encoding
 from gabp.model.forecast_steps import windows
@@ -86,15 +86,19 @@ def _encoded(features: Floats, used: Mask, knots: int) -> Encoding:
     plain = encoding(
         data, weights=used * 1.0, bins=0, bin_scale=1, phase=0.5, logarithms="none", bounded=False, loudness=2
     )
-    parts = [{name: getattr(plain, name) for name in ("source", *entries(plain.offset, plain.scale))}]
+    lists = entries(plain.offset, plain.scale)
+    parts = [
+        (source, {name: getattr(plain, name)[[at]] for name in lists})
+        for at, source in enumerate(plain.source)
+    ]
     for source, scale in zip(plain.source, plain.scale, strict=True):
         distinct = np.unique(features[:, source])
         bends = np.quantile(distinct, np.linspace(0, 1, min(knots + 2, len(distinct)))[1:-1])
         # Each acts on the side away from the middle, where the line alone gives the slope.
         sides = np.where(bends < np.median(distinct), -1, 1) * scale / max(len(bends), 1) ** 0.5
         reach = (np.where(sides < 0, distinct[0], distinct[-1]) - bends) * sides  # beyond which it rests
-        parts.append({"source": np.full(len(bends), source), **entries(bends, sides, low=0, high=reach)})
-    return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        parts.append((source, entries(bends, sides, low=0, high=reach)))
+    return encoding_of(parts)
 
 
 def _effects(terms: Encoding, features: Floats, values: Floats, lower: Floats | None) -> Networks:

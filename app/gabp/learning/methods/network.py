@@ -26,12 +26,14 @@ from gabp.learning.methods.architecture import Architecture, search_of, spent
 from gabp.learning.methods.trained import HeldOut, HiddenSize, Trained
 from gabp.learning.progress.monitor import StageReport
 from gabp.learning.progress.stages import Stage, training_report
+from gabp.messages.message import Message
 from gabp.model.ensemble import blend
 from gabp.spec.methods import NetworkMethod
 from gabp.spec.searches import HyperSearch, WeightSearch
 
 SEARCH_VALIDATION_FRACTION = 0.2
 RATE_DIGITS = 3  # of a searched rate or momentum: more make no difference to training
+DIVERGED = Message("Training diverged: the error grew without bound. Lower trainer.rate.")
 _PER_MEMBER = ("momentum", "rate")
 
 
@@ -210,7 +212,7 @@ def _scan(method: NetworkMethod, sizes: range, data: Dataset, stage: Stage) -> t
         ]
         errors += [(float(np.mean(own)), float(np.std(own)), units)] if own else []
     if not errors:
-        raise TrainingError("Training diverged: the error grew without bound. Lower trainer.rate.")
+        raise TrainingError(DIVERGED)
     return [
         HiddenSize(units=units, error=error, spread=spread, chosen=units == min(errors)[2])
         for error, spread, units in errors
@@ -260,7 +262,7 @@ def learn(data: Dataset, method: NetworkMethod, stage: Stage, calibrates: bool) 
     winner = int(state.final_scores.argmin())
     chosen |= {"restarts": tried} if method.restarts > 1 else {}
     if not np.isfinite(state.final_scores[winner]):
-        raise TrainingError("Training diverged: the error grew without bound. Lower trainer.rate.")
+        raise TrainingError(DIVERGED)
     held_out = (
         _hold_out(architecture, training, kept, start, stages["calibration"].untraced())[0]
         if calibrates

@@ -29,7 +29,7 @@ class Format(NamedTuple):
 
 
 _TEXT = "text/plain; charset=utf-8"
-_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
     "gabp": Format(
         Message("gabp's own model file, for the command line or another server."),
@@ -50,7 +50,7 @@ FORMATS = {
     "weights": Format(
         Message("A workbook with the scaling and the weights of a single network."),
         ".xlsx",
-        _WORKBOOK,
+        WORKBOOK,
         "weights",
     ),
     "formula": Format(Message("The equations of a single network, as text."), ".txt", _TEXT, "formula"),

@@ -3,6 +3,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from gabp.health.changes import Status
 from gabp.messages.fields import Text
 from gabp.services.schemas.common import example
 from gabp.services.schemas.models import Scores
@@ -27,9 +28,6 @@ class Switch(BaseModel):
     action: Literal["deploy", "rollback"]
     key_name: str | None = Field(description="Who made the change. Null if the server needed no token.")
     created_at: datetime
-
-
-Status = Literal["unknown", "ok", "drifting", "stale"]
 
 
 class RecentMetrics(BaseModel):

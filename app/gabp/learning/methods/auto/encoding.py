@@ -4,7 +4,15 @@ import numpy as np
 
 from gabp.core.arrays import Floats, Mask
 from gabp.learning.data.features import SURVEYED_ROWS, Dataset
-from gabp.learning.data.scaling import blind_encoding, entries, fit_line, plausible_range, varies
+from gabp.learning.data.scaling import (
+    blind_encoding,
+    encoding_of,
+    entries,
+    fit_line,
+    plausible_range,
+    ramps,
+    varies,
+)
 from gabp.model.encoding import Encoding
 from gabp.model.scale import Scale
 from gabp.spec.network import StandardScaling
@@ -26,16 +34,14 @@ def _cofactor(values: Floats, every_positive: bool) -> float:
 
 
 def _bins(values: Floats, count: int, scale: float, phase: float) -> dict[str, Floats]:
-    """A ramp between each pair of neighbouring quantiles, centred on its mean (Gorishniy et al., 2022)."""
+    """Ramps between neighbouring quantiles (Gorishniy et al., 2022)."""
     distinct = np.unique(values)
     edges = distinct
     # The few levels of a designed experiment each get an edge.
     if len(distinct) > max(count, min(2 * count, FEW_LEVELS)) + 1:
         levels = np.concatenate([[0], (np.arange(1, count) + phase - 0.5) / count, [1]])
         edges = np.unique(np.quantile(values, levels, method="nearest"))
-    widths = np.maximum(np.diff(edges), 1e-150)
-    means = np.clip((values[:, None] - edges[:-1]) / widths, 0, 1).mean(axis=0)
-    return entries(edges[:-1] + means * widths, scale / widths, low=-means * scale, high=(1 - means) * scale)
+    return ramps(values, edges, scale)
 
 
 def encoding(
@@ -80,11 +86,8 @@ def encoding(
         for part in own:
             for name in ("scale", "low", "high"):
                 part[name] = part[name] * weights[source]
-            count = len(part["scale"])
-            parts.append({**part, "source": np.full(count, source)})
-    if not parts:
-        return blind_encoding()
-    return Encoding(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+            parts.append((int(source), part))
+    return encoding_of(parts) if parts else blind_encoding()
 
 
 def rewarped(plain: Encoding, chosen: Mask, values: Floats, cofactors: Floats) -> tuple[Encoding, Floats]:
