@@ -143,3 +143,18 @@ def test_it_learns_each_unit_where_the_user_tests_on_known_ones():
     outcome = run(columns, split={"test_rows": rng.permutation(250)[:50].tolist()}, **QUICK)
     assert any("share their 'chick'" in note for note in outcome.report.notes)
     assert outcome.report.metrics.test.rmse < 0.5  # Not knowing the unit, it is 3.
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+def test_an_unseen_category_is_predicted_like_an_average_one(seed):
+    rng, unit, day = np.random.default_rng(seed), np.repeat(np.arange(40), 10), np.tile(np.arange(10.0), 40)
+    size, growth = rng.normal(size=40), 3 * np.tanh(day / 4)
+    columns = {
+        "tree": np.array([f"t{one}" for one in unit]),
+        "day": day,
+        "y": growth + size[unit] + 0.03 * rng.normal(size=400),
+    }
+    model = run(columns, **QUICK, split={"test_fraction": 0, "by": "rows"}).model
+    for tree in ("new", None):
+        predicted = model.predict([{"tree": tree, "day": one} for one in range(10)]).values[:, 0]
+        np.testing.assert_allclose(predicted, growth[:10] + size.mean(), atol=0.42)

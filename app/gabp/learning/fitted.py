@@ -17,6 +17,7 @@ from gabp.learning.methods import network
 from gabp.learning.methods.auto import method as ensemble_method
 from gabp.learning.methods.trained import HeldOut, Trained
 from gabp.learning.progress.stages import Stage
+from gabp.learning.stand_ins import with_stand_ins
 from gabp.messages.message import Message
 from gabp.model.ensemble import blend
 from gabp.model.intervals import Intervals
@@ -108,7 +109,7 @@ def learn(partition: Partition, spec: JobSpec, train: Indices, stage: Stage, cal
         task=spec.task,
         method=spec.method,
         targets=spec.target,
-        inputs=inputs,
+        inputs=with_stand_ins(inputs, trained.members, data, stage.stream.child("stand_ins").generator()),
         classes=classes,
         numeric_classes=bool(classes) and target.type == "number",
         members=tuple(trained.members),

@@ -38,7 +38,8 @@ class Input(Part):
 
     Its features are the value and its `waves`, or an indicator for each category; then, with `flags_gaps`,
     1 for a gap.
-    `fill` stands in for those features at a gap or an unseen category: the median, or the categories' shares.
+    `fill` stands in for those features at a gap or an unseen category: the median; the categories' shares,
+    or one category.
     """
 
     name: str
