@@ -17,6 +17,7 @@ from support.drift import caught, false_alarm
 runs, lines = int(sys.argv[1]) if sys.argv[1:] else 200, []
 for rows, errors in (
     (100, "normal"),
+    (100, "heavy"),
     (200, "normal"),
     (200, "heavy"),
     (1000, "normal"),

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from gabp.model.exports import export
     from gabp.model.file import load_model, save_model
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["Client", "GABPClassifier", "GABPRegressor", "evaluate", "export", "load_model", "save_model"]
 
 # Each is imported when first used: together they take seconds.

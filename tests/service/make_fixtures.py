@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from gabp.examples import EXAMPLES
 from gabp.learning.progress import checkpoints
 from gabp.model import file as model_file
 from gabp.settings import ServiceSettings
@@ -40,10 +41,15 @@ def fill(server):
     plain, auto = (server.train(curve, **job)["model_id"] for job in (QUICK, QUICK_AUTO))
     classes = server.train(server.upload(classes_csv(60), "类别.csv"), **QUICK)["model_id"]
     series = server.train(server.upload(series_csv(60)), **QUICK, task="forecast", window=4)["model_id"]
+    monthly = server.upload(EXAMPLES["monthly-rainfall"].data())
+    seasons = server.train(monthly, target="rain_mm", effort="quick", seed=1)["model_id"]
     asked = {"dataset_id": curve, "target": "y", "methods": ["bp"], "repeats": 2, "controls": False}
     server.wait(server.post("/v1/comparisons", json={**asked, "overrides": {"trainer": {"epochs": 5}}})["id"])
     for model_id in (plain, auto):
         server.call("PUT", "/v1/deployments/curve", json={"model_id": model_id})
+    server.call("PUT", "/v1/deployments/watched", json={"model_id": auto})
+    server.post("/v1/deployments/watched/actuals", files={"file": ("new.csv", curve_csv(30, seed=1))})
+    health = server.get("/v1/deployments/watched/health")
     worker.stop()
     server.post(f"/v1/jobs/{server.submit(curve, **QUICK)}/cancel")
     requests = {
@@ -51,8 +57,11 @@ def fill(server):
         f"/v1/models/{plain}/predict": ROWS,
         f"/v1/models/{classes}/predict": ROWS,
         f"/v1/models/{series}/forecast": {"horizon": 3},
+        f"/v1/models/{seasons}/forecast": {"horizon": 3},
     }
     expected = {
+        "keys": [server.post("/v1/keys", json={"name": "caller", "role": "predict"})["key"]],
+        "health": {"watched": {part: health[part] for part in ("actuals", "metrics", "promised")}},
         "unfinished": [server.submit(curve, **job) for job in (QUICK, QUICK_AUTO)],
         "totals": {
             kind: server.get(f"/v1/{kind}")["total"]
@@ -82,7 +91,7 @@ def interrupt_next_job(settings, database):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        with Server(folder, workers=0) as server:
+        with Server(folder, workers=0, token="fixture") as server:
             expected, model = fill(server)
         settings = ServiceSettings(**server.settings)
         with closing(Database(settings)) as database:

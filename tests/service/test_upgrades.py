@@ -73,7 +73,7 @@ def test_a_database_opens_and_its_jobs_go_on(release, kind, request, tmp_path, m
     url = request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
     if url:
         copy_to_postgresql(tmp_path / "gabp.db", url)
-    with Server(tmp_path, data_dir=tmp_path, database_url=url, workers=0) as server:
+    with Server(tmp_path, data_dir=tmp_path, database_url=url, workers=0, token="fixture") as server:
         for resource, total in expected["totals"].items():
             items = server.get(f"/v1/{resource}")["items"]
             assert (
@@ -83,6 +83,12 @@ def test_a_database_opens_and_its_jobs_go_on(release, kind, request, tmp_path, m
             answer = server.post(old["path"], json=old["request"])
             for part in ("model_id", "predictions", "intervals", "probabilities"):
                 assert answer[part] == nearly(old["answer"][part])
+        for key in expected.get("keys", ()):
+            caller = {"Authorization": f"Bearer {key}"}
+            assert server.post(old["path"], json=old["request"], headers=caller) == answer
+        for name, parts in expected.get("health", {}).items():
+            health = server.get(f"/v1/deployments/{name}/health")
+            assert {part: health[part] for part in parts} == nearly(parts)
         labelled = {"file": ("new.csv", curve_csv(60))}
         scores = server.post("/v1/deployments/curve/evaluate", files=labelled)["metrics"]
         assert scores["rows"] == 60 and scores["r2"] > 0.9

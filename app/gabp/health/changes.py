@@ -18,8 +18,12 @@ Status = Literal["unknown", "ok", "drifting", "stale"]
 FEWEST_ROWS, SLICE_ROWS, SLICES = 20, 40, 10
 SCORED_ROWS = 2000
 ERROR_WINDOWS = (20, 50, 100, 150, 200, 400, 1000, SCORED_ROWS)
-# The chances allowed to the training sample, and to one look at new rows. Simulation set them.
-BY_TRAINING, BY_LOOK = 0.03, 4e-4
+# The chances allowed to the training sample, and to one look at new rows. A large sample's allowance is too
+# small to shelter a year of looks, so a look alone must be rarer still. Simulation set them.
+BY_TRAINING, BY_LOOK, BY_LOOK_ALONE = 0.015, 4e-4, 1e-5
+INPUT_TESTS = (
+    10  # Each input counts as so many. Its changes are easy to see, so it takes little of the chances.
+)
 # The least changes that matter: in standard deviations; in Cohen's h, for a share; as a factor of the error.
 LEAST_SHIFT, LEAST_SHARE, LEAST_FACTOR = 0.4, 0.4, 1.25
 LEAST_RATE = 0.15  # Cohen's h, for wrong classes
@@ -28,8 +32,10 @@ HALF_NORMAL = 0.76  # the deviation of a normal error's size, to its mean
 
 def _chance(trained: float, new: Floats, tests: int) -> Floats:
     """The largest difference of two means, in deviations of one row, that chance explains."""
-    once, often = (NormalDist().inv_cdf(1 - chance / tests) for chance in (BY_TRAINING, BY_LOOK))
-    return np.asarray(once / np.sqrt(trained) + often / np.sqrt(new))
+    once, often, alone = (
+        NormalDist().inv_cdf(1 - chance / tests) for chance in (BY_TRAINING, BY_LOOK, BY_LOOK_ALONE)
+    )
+    return np.asarray(np.maximum(once / np.sqrt(trained) + often / np.sqrt(new), alone / np.sqrt(new)))
 
 
 def _angle(count: Floats | float, rows: Floats | float) -> Floats:
@@ -61,17 +67,30 @@ def drifted(model: ModelContent, slices: Sequence[Indices]) -> list[int]:
         shares = np.abs(
             _angle(new @ kinds.T, rows[:, None]) - _angle(np.minimum(expected, old.sum()), old.sum())
         )
-        strict = _chance(old.sum(), rows, 2 * len(watched) * len(kinds))
+        strict = _chance(old.sum(), rows, INPUT_TESTS * len(watched) * len(kinds))
         changed = (shares > np.maximum(strict, LEAST_SHARE)[:, None]).any()
         old, new = old[:-1], new[:, :-1]
         if not (is_text or model.series) and old.sum():
             ranks = (old.cumsum() - old / 2) / old.sum() - 0.5
             # A value that is nearly always the same leaves few rows to tell by.
             deviation = max(np.sqrt(old @ ranks**2 / old.sum()), 0.15)
-            chance = _chance(old.sum(), counted := np.maximum(new.sum(axis=1), 1), 2 * len(watched))
+            chance = _chance(old.sum(), counted := np.maximum(new.sum(axis=1), 1), INPUT_TESTS * len(watched))
             changed |= (np.abs(new @ ranks) / counted / deviation > np.maximum(chance, LEAST_SHIFT)).any()
         found += [at] * bool(changed)
     return found
+
+
+def _uncovered(model: ModelContent, missed: Floats, tests: int) -> float:
+    """The rise of the share outside the intervals, as a multiple of what is allowed."""
+    assert model.intervals
+    level, promise, rows = model.intervals.level, model.promise, len(missed)
+    known = promise.rows if promise else rows
+    if promise and promise.coverage is not None:  # Test rows that were clearly covered less promise less.
+        level = min(level, promise.coverage + np.sqrt(level * (1 - level) / promise.rows))
+    if model.profile and not model.series:  # The training rows set the intervals.
+        known = sum(model.profile.histograms[0].counts)
+    rise = _angle(missed.sum(), rows) - _angle((1 - level) * rows, rows)
+    return float(rise / max(_chance(known, np.array(rows), tests), LEAST_SHARE))
 
 
 def stale_over(model: ModelContent, errors: Floats, missed: Floats | None) -> int:
@@ -93,13 +112,7 @@ def stale_over(model: ModelContent, errors: Floats, missed: Floats | None) -> in
             )
             found.append(float((np.log(means / np.maximum(promise.errors, 1e-300)) / allowed).max()))
         if missed is not None and model.intervals:
-            level = min(model.intervals.level, promise.coverage or 1) if promise else model.intervals.level
-            found.append(
-                float(
-                    (_angle(missed[-rows:].sum(), rows) - _angle((1 - level) * rows, rows))
-                    / max(chance, LEAST_SHARE)
-                )
-            )
+            found.append(_uncovered(model, missed[-rows:], tests))
         if max(found) > 1:
             excess[rows] = max(found)
     return max(excess, key=excess.__getitem__)
