@@ -36,12 +36,16 @@ class Products(Part):
         return to.columns(scaled, "first", self.pairs[:, 0]) * to.columns(scaled, "second", self.pairs[:, 1])
 
 
+def lifted(centres: Floats) -> Floats:
+    """As `squared_distances` takes them, which is then one matrix product."""
+    return np.vstack([-2 * centres.T, np.ones(len(centres)), np.vecdot(centres, centres)])
+
+
 def squared_distances(points: Value, centres: Floats, to: Language) -> Value:
     """(rows, centres). Rounding may leave one just below 0."""
-    squares = points @ to.constant("centres", -2 * centres.T)
-    squares += to.constant("centre_squares", np.vecdot(centres, centres))
-    squares += to.apply("row_sum", points * points)
-    return squares
+    lengths = to.let("lengths", to.apply("row_sum", points * points))
+    ones = to.apply("number", to.apply("equal", lengths, lengths))
+    return to.apply("join", points, lengths, ones) @ to.constant("centres", centres)
 
 
 class Radial(Part):
@@ -66,19 +70,27 @@ class Radial(Part):
         return [one.shape for one in arrays if one.size and np.isfinite(one).all()] == shapes
 
     @cached_property
-    def _stretched(self) -> Floats:
-        return np.asarray(self.centres * self.stretches[:, None])
+    def _lifted(self) -> list[Floats]:
+        parts = zip(self.profiles, self.stretches, strict=True)
+        return [lifted(self.centres * own) * (-0.5 if name == "smooth" else 1) for name, own in parts]
 
     def _part(self, at: int, scaled: Value, to: Language) -> Value:
-        points = to.let("points", scaled * to.constant("stretch", self.stretches[at]))
-        squares, height = squared_distances(points, self._stretched[at], to), float(self.heights[at])
-        if self.profiles[at] == "smooth":
-            return to.apply("exp", squares * -0.5) * height
-        distance = to.let(
-            "distance", to.apply("sqrt", to.apply("maximum", squares, to.constant("zero", np.array(0.0))))
+        points, height = (
+            to.let("points", scaled * to.constant("stretch", self.stretches[at])),
+            self.heights[at],
         )
-        decay = to.apply("exp", distance * -1.0) * height
-        return decay if self.profiles[at] == "rough" else (distance + 1.0) * decay
+        exponent = squared_distances(points, self._lifted[at], to)
+        if self.profiles[at] != "smooth":
+            exponent = to.apply("sqrt", to.apply("relu", exponent))
+            exponent *= -1.0
+        if self.profiles[at] == "matern":
+            exponent = to.let("exponent", exponent)
+            bump = 1.0 - exponent
+            bump *= to.apply("exp", exponent)
+        else:
+            bump = to.apply("exp", exponent)
+        bump *= float(height)
+        return bump
 
     def __call__(self, scaled: Value, to: Language) -> Value:
         bumps = to.let("bumps", self._part(0, scaled, to))

@@ -10,7 +10,7 @@ from gabp.model.encoding import BLOCK_CELLS
 from gabp.model.members import Member
 from gabp.model.operations import NUMPY, Language, Value
 
-FEWEST_BLOCK_ROWS = 256  # fewer starve the matrix products
+FEWEST_BLOCK_ROWS = 128  # fewer starve the matrix products
 
 
 def prediction_work(members: Sequence[Member], rows: int) -> float:

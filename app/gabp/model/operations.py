@@ -21,8 +21,8 @@ class Language(Protocol):
     def columns(self, value: Value, name: str, positions: Indices) -> Value: ...
 
     def update(self, value: Value, name: str, columns: Mask, change: Callable[[Value], Value]) -> Value:
-        """Changes some of the columns. It may overwrite `value`, as may `clip`, activations and operators
-        such as -=.
+        """Changes some of the columns. It may overwrite `value`, as may `clip`, `sqrt`, `exp`, activations
+        and operators such as -=.
         """
 
     def let(self, name: str, value: Value) -> Value:
@@ -58,8 +58,8 @@ class Arrays:
         "row_sum": lambda value: value.sum(axis=-1, keepdims=True),
         "join": lambda *values: np.concatenate(values, axis=-1),
         "row_min": lambda value: value.min(axis=-1, keepdims=True),
-        "sqrt": np.sqrt,
-        "exp": np.exp,
+        "sqrt": lambda value: np.sqrt(value, out=value),
+        "exp": lambda value: np.exp(value, out=value),
         "sin": np.sin,
         "floor": np.floor,
         "asinh": np.arcsinh,

@@ -1,12 +1,13 @@
 """Where the training rows lie. It is a summary: each centre stands for several rows."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
 from gabp.core.arrays import Floats, Mask
-from gabp.model.encoding import Encoding, squared_distances
+from gabp.model.encoding import Encoding, lifted, squared_distances
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Array, Part, require
 
@@ -36,7 +37,11 @@ class Region(Part):
             )
         return new
 
+    @cached_property
+    def _lifted(self) -> Floats:
+        return lifted(self.centres)
+
     def remoteness(self, features: Value, to: Language = NUMPY) -> Value:
         """(rows, 1): the squared distance to the nearest centre. Half the training rows are within 1."""
         points = to.let("points", self.encoding.scaled(features, to) @ to.constant("axes", self.axes))
-        return to.apply("row_min", squared_distances(points, self.centres, to))
+        return to.apply("row_min", squared_distances(points, self._lifted, to))
