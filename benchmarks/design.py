@@ -147,7 +147,7 @@ def intervals():
     lines = []
     for truth, size, noise, rows in ((branin, 2, 3, 60), (hartmann, 6, 0.05, 300), (mixture, 3, 0.2, 60)):
         held = []
-        for seed in range(SEEDS):
+        for seed in range(5 * SEEDS):
             rng = np.random.default_rng(seed)
             points = rng.random((rows, size))
             table = table_from_columns(

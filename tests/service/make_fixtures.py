@@ -26,7 +26,7 @@ from gabp.store.schema import SCHEMA_VERSION
 from gabp_worker import runner
 from gabp_worker.recorder import Recorder, StoppedError
 from support.server import Server
-from support.service_cases import QUICK, QUICK_AUTO, classes_csv, curve_csv, series_csv
+from support.service_cases import QUICK, QUICK_AUTO, classes_csv, curve_csv, series_csv, wide_csv
 
 FOLDER = (
     Path(__file__).with_name("fixtures")
@@ -39,6 +39,10 @@ def fill(server):
     """What the server answers, and the file of its `auto` model."""
     worker, curve = server.add_worker(), server.upload(curve_csv(60))
     plain, auto = (server.train(curve, **job)["model_id"] for job in (QUICK, QUICK_AUTO))
+    surface, process = (
+        server.train(server.upload(data), target="y", effort="quick", seed=1)["model_id"]
+        for data in (curve_csv(60), wide_csv(50, inputs=4))
+    )
     classes = server.train(server.upload(classes_csv(60), "类别.csv"), **QUICK)["model_id"]
     series = server.train(server.upload(series_csv(60)), **QUICK, task="forecast", window=4)["model_id"]
     monthly = server.upload(EXAMPLES["monthly-rainfall"].data())
@@ -55,6 +59,8 @@ def fill(server):
     requests = {
         "/v1/deployments/curve/predict": ROWS,
         f"/v1/models/{plain}/predict": ROWS,
+        f"/v1/models/{surface}/predict": ROWS,
+        f"/v1/models/{process}/predict": {"rows": [{"x1": 0.3, "x2": -0.2, "x3": 1, "x4": 0}]},
         f"/v1/models/{classes}/predict": ROWS,
         f"/v1/models/{series}/forecast": {"horizon": 3},
         f"/v1/models/{seasons}/forecast": {"horizon": 3},

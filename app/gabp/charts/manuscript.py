@@ -58,7 +58,7 @@ def _tables(results: Results, say: Words) -> dict[str, Lines]:
             [
                 names[pair.other if pair.arm == found.verdict.best else pair.arm],
                 numbers.number(abs(pair.difference or 0), 3),
-                "< 0.001" if pair.p_adjusted < 0.001 else f"{pair.p_adjusted:.3f}",
+                numbers.p_value(pair.p_adjusted),
             ]
             for pair in found.pairs
             if found.verdict.best in (pair.arm, pair.other) and pair.p_adjusted is not None

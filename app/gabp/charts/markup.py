@@ -62,6 +62,7 @@ def environment(say: Words, *packages: str) -> Environment:
         "setting": numbers.setting,
         "percent": numbers.percent,
         "metric": numbers.metric,
+        "p_value": numbers.p_value,
         "count": "{:,}".format,
         "pretty_json": pretty_json,
         "flattened": flattened,

@@ -77,6 +77,10 @@ def percent(share: float | None, decimals: int | None = 1) -> str:
     )
 
 
+def p_value(p: float | None) -> str:
+    return number(p) if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def metric(value: float | None, name: str) -> str:
     if name == "mape" and value is not None:
         return f"{number(value, 3)}%"

@@ -14,6 +14,7 @@ from gabp.learning.comparison.results import (
     VerdictCode,
 )
 from gabp.messages.message import Message, sentences
+from gabp.messages.numbers import p_value
 from gabp.spec.comparison import Arm, ComparisonSpec, Design
 
 _METRIC_NAMES: dict[Metric, str] = {
@@ -114,7 +115,7 @@ def pair_text(pair: PairResult, metric: Metric) -> str:
         metric=_METRIC_NAMES[metric],
         arm=pair.arm,
         change=Message(change, size=size) if pair.difference else Message("the same"),
-        p="p < 0.001" if pair.p_adjusted < 0.001 else f"p = {pair.p_adjusted:.3f}",
+        p=f"p = {p_value(pair.p_adjusted)}".replace("= <", "<"),
     )
 
 
