@@ -64,7 +64,7 @@ def test_a_targets_cofactor_climbs_the_density_of_its_own_values(monkeypatch):
 
 def test_the_posterior_is_scikit_learns():
     kernel, others = Kernel.plain(3), RNG.normal(size=(9, 3))
-    same = kernels.Matern(3**0.5 / kernel.stretches[0], nu=1.5) + kernel.slopes[0] * kernels.DotProduct(0)
+    same = kernels.Matern(3**0.5 / kernel.stretches[0], nu=1.5) + kernel.slopes[0] * kernels.DotProduct(1e-9)
     peer = GaussianProcessRegressor(same, alpha=float(kernel.noise), optimizer=None).fit(
         INPUTS, TARGETS[:, 0]
     )

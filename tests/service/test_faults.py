@@ -19,14 +19,17 @@ from support.service_cases import ENDLESS, QUICK, QUICK_AUTO, curve_csv, searchi
 BRISK = {"lease_seconds": 1.5, "checkpoint_seconds": 0.1, "threads": 1}
 DATA = curve_csv(1000)
 # Each takes about two seconds, so that a fault within its first second finds it running.
-SEARCHING = searching(2000, population=350, intervals=False)
+SEARCHING = searching(2000, population=1200, intervals=False)
 TRAINING = {
     **QUICK,
     "method": "bp",
     "intervals": False,
-    "overrides": {"trainer": {"kind": "momentum", "epochs": 22_000, "goal": 0, "validation_fraction": 0}},
+    "overrides": {
+        "network": {"hidden": [32]},
+        "trainer": {"kind": "momentum", "epochs": 22_000, "goal": 0, "validation_fraction": 0},
+    },
 }
-AUTO = {**QUICK_AUTO, "overrides": {**QUICK_AUTO["overrides"], "hyper_search": {"generations": 30}}}
+AUTO = {**QUICK_AUTO, "overrides": {**QUICK_AUTO["overrides"], "hyper_search": {"generations": 60}}}
 
 
 def result(server, id):

@@ -96,7 +96,10 @@ def test_a_full_disk_is_named_deleting_works_and_no_job_is_lost(tmp_path):
         large, small = server.upload(wide_csv(60_000)), server.upload(curve_csv(1000))
         too_large = server.http.post("/v1/datasets", files={"file": wide_csv(100_000) * 5})
         assert (too_large.status_code, "disk is full" in too_large.text) == (507, True)
-        id = server.submit(small, **searching(2000, population=350, intervals=False))
+        # Just after a refusal a deletion empties the write-ahead log, whose room would hold the job's writes.
+        server.call("DELETE", f"/v1/datasets/{server.upload(wide_csv(20_000))}")
+        wait_for(lambda: (disk / "gabp.db-wal").stat().st_size < 2**18)
+        id = server.submit(small, **searching(2000, population=1200, intervals=False))
         wait_for(lambda: server.get(f"/v1/jobs/{id}")["progress"])
 
         def fill():
