@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from gabp.core.arrays import Floats
 from gabp.messages.fields import Text
 from gabp.model.ensemble import blend, write_blend
-from gabp.model.inputs import LATEST_TIME, MILLISECONDS_PER_DAY, Features, Input
+from gabp.model.inputs import LATEST_TIME, Features, Input
 from gabp.model.intervals import Intervals
 from gabp.model.members import Member
 from gabp.model.operations import NUMPY, Language, Value
@@ -18,6 +18,7 @@ from gabp.model.profile import Profile, Promise
 from gabp.model.region import Region
 from gabp.model.series import Series
 from gabp.spec.job import DEFAULT_INTERVAL_LEVEL, MAX_HORIZON
+from gabp.tables.dates import MILLISECONDS_PER_DAY
 from gabp.tables.table import ColumnType, date_labels
 
 

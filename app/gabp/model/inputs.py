@@ -13,12 +13,12 @@ from gabp.errors import InvalidInputError
 from gabp.messages.terms import CONTENTS, ONE_VALUE
 from gabp.model.operations import NUMPY, Language, Value
 from gabp.model.parts import Part, require
+from gabp.tables.dates import MILLISECONDS_PER_DAY
 from gabp.tables.table import Column, ColumnType, labels_and_codes
 
 MOST_CATEGORIES = 100
 UNSEEN = -1.0
 NO_CODE = -2.0  # the position of no category
-MILLISECONDS_PER_DAY = 86_400_000
 LATEST_TIME = 3e14  # milliseconds, from about the year 10,000
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gabp.core.arrays import Floats
 from gabp.errors import InvalidInputError
-from gabp.model.inputs import MILLISECONDS_PER_DAY
+from gabp.tables.dates import MILLISECONDS_PER_DAY
 from gabp.tables.table import Column, number_label
 
 DAY = np.timedelta64(MILLISECONDS_PER_DAY, "ms")

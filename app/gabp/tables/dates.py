@@ -15,7 +15,7 @@ Dates = NDArray[np.datetime64]
 Floats = NDArray[np.float64]
 
 NO_DATE = np.datetime64("NaT", "ms")
-DAY = 86_400_000  # milliseconds
+MILLISECONDS_PER_DAY = 86_400_000
 SERIAL_START = np.datetime64("1899-12-30", "ms")
 LIKELY_SERIALS = (18_264, 73_051)  # 1950 to 2099
 LAST_SHORT_YEAR = 49  # 49 is 2049, and 50 is 1950
@@ -89,7 +89,7 @@ def numbered_dates(numbers: Floats) -> Dates:
         digits = numbers[found] * scale + rest
         dates[found] = _days(digits // 10_000, digits // 100 % 100, digits % 100)
     serial = (numbers >= 3000) & (numbers < 110_000)
-    dates[serial] = SERIAL_START + np.rint(numbers[serial] * DAY).astype("timedelta64[ms]")
+    dates[serial] = SERIAL_START + np.rint(numbers[serial] * MILLISECONDS_PER_DAY).astype("timedelta64[ms]")
     for low, high, scale in ((3e8, 5e9, 1000), (3e11, 5e12, 1)):
         found = (numbers >= low) & (numbers < high)
         dates[found] = np.rint(numbers[found] * scale).astype(np.int64).astype("datetime64[ms]")
