@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gabp.core.arrays import Floats
+from gabp.core.arrays import Floats, Indices
 from gabp.learning.data.features import Dataset
 from gabp.model.encoding import Encoding
 from gabp.model.scale import Scale
@@ -38,8 +38,8 @@ def ramps(values: Floats, edges: Floats, height: float = 1.0) -> dict[str, Any]:
     )
 
 
-def encoding_of(parts: Sequence[tuple[int, Mapping[str, Any]]]) -> Encoding:
-    """From `entries`, each after the feature that they read."""
+def encoding_of(parts: Sequence[tuple[int | Indices, Mapping[str, Any]]]) -> Encoding:
+    """From `entries`, each after the feature that they read, or the feature of each."""
     source = np.concatenate([np.full(len(own["scale"]), feature) for feature, own in parts])
     return Encoding(
         source=source, **{name: np.concatenate([own[name] for _, own in parts]) for name in parts[0][1]}

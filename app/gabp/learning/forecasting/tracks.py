@@ -86,11 +86,7 @@ def _encoded(features: Floats, used: Mask, knots: int) -> Encoding:
     plain = encoding(
         data, weights=used * 1.0, bins=0, bin_scale=1, phase=0.5, logarithms="none", bounded=False, loudness=2
     )
-    lists = entries(plain.offset, plain.scale)
-    parts = [
-        (source, {name: getattr(plain, name)[[at]] for name in lists})
-        for at, source in enumerate(plain.source)
-    ]
+    parts = [(plain.source, {name: getattr(plain, name) for name in entries(plain.offset, plain.scale)})]
     for source, scale in zip(plain.source, plain.scale, strict=True):
         distinct = np.unique(features[:, source])
         bends = np.quantile(distinct, np.linspace(0, 1, min(knots + 2, len(distinct)))[1:-1])
