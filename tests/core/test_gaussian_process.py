@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from gabp.core.gaussian_process import Basis, Evidence, Kernel, Mixtures, Posterior
+from gabp.core.gaussian_process import Evidence, Kernel, Posterior
+from gabp.core.radial_basis import Basis, Mixtures
 from gabp.core.warped_process import COFACTOR_DEVIATION, Warps, fit_warped
 
 RNG = np.random.default_rng(0)

@@ -7,8 +7,9 @@ prediction, and apart from the errors that the table has by nature: a long tail 
 import numpy as np
 
 from gabp.core.arrays import Floats, Mask
-from gabp.core.gaussian_process import Basis, Kernel, fit_kernel, inverse
+from gabp.core.gaussian_process import Kernel, fit_kernel, inverse
 from gabp.core.parallel import slices
+from gabp.core.radial_basis import Basis
 from gabp.learning.data.features import Dataset
 
 FEWEST_ROWS = 12

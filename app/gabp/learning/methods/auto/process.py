@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from gabp.core.arrays import Floats, Indices, Mask
-from gabp.core.gaussian_process import Basis, Kernel, Mixtures
+from gabp.core.gaussian_process import Kernel
+from gabp.core.radial_basis import Basis, Mixtures
 from gabp.core.randomness import Stream
 from gabp.core.warped_process import Warps, fit_warped
 from gabp.learning.data.features import Dataset
