@@ -9,6 +9,7 @@ from importlib import import_module
 
 from gabp.cli.arguments import build_parser
 from gabp.cli.options import flag_of
+from gabp.cli.starting import lasting_objects
 from gabp.cli.terminal import tolerate_any_text, warn
 from gabp.errors import GabpError, TrainingError
 
@@ -40,13 +41,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line, and return its exit code."""
     tolerate_any_text()
     parser = build_parser()
-    options = parser.parse_args(arguments)
-    if options.run is None:
-        parser.print_help()
-        return 0
-    module, _, function = options.run.rpartition(".")
     try:
-        getattr(import_module(f"{__name__}.{module}"), function)(options)
+        with lasting_objects():
+            options = parser.parse_args(arguments)
+            if options.run is None:
+                parser.print_help()
+                return 0
+            module, _, function = options.run.rpartition(".")
+            run = getattr(import_module(f"{__name__}.{module}"), function)
+        run(options)
         sys.stdout.flush()
     except GabpError as error:
         warn(f"gabp: {error}{_flag_hint(error, options)}")

@@ -1,7 +1,6 @@
 """A server's helper process: it answers the heavy requests that come on its input, one at a time."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from contextlib import suppress
 
 import psutil
 
+from gabp.cli.starting import lasting_objects
 from gabp.scratch import remove_abandoned_folders
 
 
@@ -34,21 +34,19 @@ def main() -> None:
     os.dup2(2, 1)  # What a library prints must not pass for an answer.
     threading.Thread(target=_exit_with_server, name="server", daemon=True).start()
 
-    gc.disable()  # What the imports make lives for good, so collecting it would only slow the start.
-    from gabp.api.app import helper_app
-    from gabp.api.offloading import answer_one
-    from gabp.dispatch.helpers import write_head
-    from gabp.dispatch.processes import lower_priority
-    from gabp.logs import configure_logs
-    from gabp.settings import load_settings
-    from gabp.web import mount
+    with lasting_objects():
+        from gabp.api.app import helper_app
+        from gabp.api.offloading import answer_one
+        from gabp.dispatch.helpers import write_head
+        from gabp.dispatch.processes import lower_priority
+        from gabp.logs import configure_logs
+        from gabp.settings import load_settings
+        from gabp.web import mount
 
-    settings = load_settings()
-    configure_logs(settings)
-    app = helper_app(settings)
-    mount(app)
-    gc.freeze()
-    gc.enable()
+        settings = load_settings()
+        configure_logs(settings)
+        app = helper_app(settings)
+        mount(app)
     lower_priority()
 
     async def serve() -> None:

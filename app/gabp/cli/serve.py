@@ -1,7 +1,6 @@
 """The commands `gabp serve` and `gabp worker`. Server code is imported only once one of them runs."""
 
 import argparse
-import gc
 import os
 import signal
 import socket
@@ -10,6 +9,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gabp.cli.starting import lasting_objects
 from gabp.errors import GabpError
 
 if TYPE_CHECKING:
@@ -45,20 +45,16 @@ def serve(options: argparse.Namespace) -> None:
     settings.check_access()
     listener = _listen(settings.host, settings.port)
 
-    # The objects made at the start live for good. Keeping the garbage collector away from them speeds up the
-    # start, and shortens the collections that hold up requests.
-    gc.disable()
-    import uvicorn
+    with lasting_objects():
+        import uvicorn
 
-    from gabp.api.app import create_app
-    from gabp.api.connections import LOOP, protocol_with_stall_timeout
-    from gabp.logs import log
-    from gabp.web import mount
+        from gabp.api.app import create_app
+        from gabp.api.connections import LOOP, protocol_with_stall_timeout
+        from gabp.logs import log
+        from gabp.web import mount
 
-    app = create_app(settings)
-    mount(app)
-    gc.freeze()
-    gc.enable()
+        app = create_app(settings)
+        mount(app)
     sys.setswitchinterval(SWITCH_SECONDS)
     config = uvicorn.Config(
         app,

@@ -13,7 +13,7 @@ from gabp.core.parallel import slices
 class Answer(BaseModel):
     """The base of what a server answers. A client keeps the fields of a later server, as extra attributes."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def _best_order(model: ModelContent, columns: Floats, scores: Floats, mean_outpu
     return np.asarray(draws[errors.argmin()])
 
 
-def summary_rows(model: ModelContent, raw: Floats, rng: np.random.Generator) -> Floats:
+def summary_rows(model: ModelContent, raw: Floats, rng: "np.random.Generator") -> Floats:
     """Return the raw values of the rows that stand for these training rows."""
     sample = raw[rng.permutation(len(raw))[:SAMPLED_ROWS]]
     count = _row_count(model)
