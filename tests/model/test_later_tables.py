@@ -146,3 +146,13 @@ def test_a_station_that_a_later_table_lacks_is_named(stations, form):
     assert errors == pytest.approx({"7": first - 12, "9": second - 70})
     with pytest.raises(InvalidInputError, match="`future` has no rows for '7', '9'"):
         stations.forecast(1, actuals, [{"station": 8, "x": 1}])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_dates_written_as_numbers_are_dates_in_every_form(form):
+    model = trained(
+        ["date,x,y", *(f"202401{day:02},{day % 7},{day / 3}" for day in range(1, 31))], inputs=["date", "x"]
+    )
+    prediction = model.predict(sent(model, form, "date,x\n20240105,3\n20240220,1"))
+    plain = [{"date": "2024-01-05", "x": 3}, {"date": "2024-02-20", "x": 1}]
+    assert prediction.predictions == model.predict(plain).predictions

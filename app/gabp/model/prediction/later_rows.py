@@ -42,7 +42,7 @@ def labelled_types(model: ModelContent) -> dict[str, ColumnType]:
 
 
 def _read_again(column: Column, wanted: ColumnType | None, options: LaterOptions) -> tuple[Column, list[str]]:
-    """Return a column of text as the file reader takes it, with the `wanted` type if that is known."""
+    """Return a column as the file reader takes it, with the `wanted` type if that is known."""
     from gabp.tables.records import plain_values, table_from_values
 
     expected = None if wanted is None else {column.name: wanted}
@@ -53,7 +53,7 @@ def _read_again(column: Column, wanted: ColumnType | None, options: LaterOptions
 def as_trained(model: ModelContent, table: Table, labelled: bool = False) -> Table:
     """Return a table with its columns read as in training. The notes are those on what had to change.
 
-    A data frame holds as text whatever its own reader did not understand, such as dates.
+    A data frame holds as text or as numbers whatever its own reader did not understand, such as dates.
     """
     options = row_options(model)
     flags_of = later_options(model).flags_of
@@ -66,7 +66,9 @@ def as_trained(model: ModelContent, table: Table, labelled: bool = False) -> Tab
     for column in table.columns:
         wanted = types.get(column.name)
         has_markers = not set(options.missing).isdisjoint(column.labels)
-        if column.type == "text" and (wanted or column.name in times) and (wanted != "text" or has_markers):
+        is_unread = column.type == "text" and (wanted or column.name in times)
+        is_numbered_date = column.type == "number" and wanted == "date"
+        if is_numbered_date or (is_unread and (wanted != "text" or has_markers)):
             column, reading_notes = _read_again(column, wanted, options)
             notes += reading_notes
         column, flag_notes = without_flags(column, flags_of(column.name))
