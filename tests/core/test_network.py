@@ -69,7 +69,10 @@ def test_the_jacobian_matches_finite_differences(shape):
         )
         if shape.output_activation == "softmax":
             expected /= np.sqrt(reference_outputs(shape, network, samples.inputs).T.ravel())
-        np.testing.assert_allclose(full[member], expected, atol=1e-5)
+            # It has a residual fewer in each row, and the same product J'J: Fisher's information.
+            np.testing.assert_allclose(full[member] @ full[member].T, expected @ expected.T, atol=1e-5)
+        else:
+            np.testing.assert_allclose(full[member], expected, atol=1e-5)
     np.testing.assert_allclose(jacobian.gram(), full.mT @ full, atol=1e-9)
     np.testing.assert_allclose(curvature(shape, weights, samples), np.triu(full @ full.mT), atol=1e-9)
     np.testing.assert_allclose(jacobian.times(weights), np.vecmat(weights, full), atol=1e-9)

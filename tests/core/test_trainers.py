@@ -46,7 +46,7 @@ def wave(rows=80, noise=0.0, seed=0):
 def setup(spec, samples, shape=SHAPE, members=3, validation=None):
     """Return a training by these settings, and its starting weights."""
     trainer = build_trainer(spec)
-    limits = Limits(spec.epochs, spec.goal, spec.patience, spec.min_change)
+    limits = Limits(spec.epochs, spec.goal, spec.patience, spec.min_change_on(samples.count))
     training = Training(shape, trainer, limits, samples.astype(trainer.dtype), validation, Stream(0))
     return training, fan_in_uniform(shape, members, np.random.default_rng(0))
 

@@ -55,7 +55,8 @@ def states_of(samples, validation=None, **trainer):
 
 
 def test_matlabs_defaults():
-    adaptive, lm = (resolve("bp", {"trainer": kind}).trainer for kind in ("adaptive", "lm"))
+    adaptive = resolve("bp", {"trainer": "adaptive"}).trainer
+    lm = resolve("bp", {"trainer": {"bayesian": False}}).trainer
     assert (adaptive.rate, adaptive.rate_increase, adaptive.rate_decrease) == (0.01, 1.05, 0.7)
     assert (adaptive.momentum, adaptive.max_error_ratio, adaptive.epochs) == (0.9, 1.04, 1000)
     assert (lm.mu, lm.mu_decrease, lm.mu_increase, lm.mu_max) == (0.001, 0.1, 10, 1e10)
@@ -176,13 +177,13 @@ def test_the_bayesian_step_and_penalty(rows):
     samples = samples_of(rows)
     count = 2 * rows
     most = regularisation.MAX_RIDGE_FACTOR
-    states = states_of(samples, epochs=25, prior="shared")
+    states = states_of(samples, epochs=25, prior="shared", min_change=0)
     for before, after in pairwise(states):
         weights = before.weights[0]
         ridge = before.memory["ridge"].item()
         moved = after.weights[0]
         slopes = jacobian(weights, samples)
-        mu = after.memory["mu"][0] * 10
+        mu = after.memory["mu"][0] * 2
         if (moved != weights).any():
             gradient = slopes.T @ errors(weights, samples) + ridge * weights
             step = np.linalg.solve(slopes.T @ slopes + (mu + ridge) * np.eye(26), -gradient)
@@ -195,7 +196,8 @@ def test_the_bayesian_step_and_penalty(rows):
         estimate = gamma / (moved @ moved) * squared(moved, samples) / (count - gamma)
         raised = estimate * ((count + 30) / (count - gamma + 30)) ** 2.5
         estimate = np.clip(raised, ridge / most, ridge * most)
-        assert after.memory["ridge"].item() == pytest.approx(estimate, rel=1e-6)
+        is_due = after.epoch % regularisation.RIDGE_EPOCHS == 0
+        assert after.memory["ridge"].item() == pytest.approx(estimate if is_due else ridge, rel=1e-6)
     assert len(states) > 10
 
 

@@ -34,7 +34,7 @@ class EffortLevel:
 # These trade accuracy against time. `benchmarks/accuracy.py` measures both.
 EFFORTS: dict[str, EffortLevel] = {
     "quick": EffortLevel(
-        work=1.7e11,
+        work=1.0e11,
         recipes=12,
         starting_recipes=4,
         population=4,
@@ -44,7 +44,7 @@ EFFORTS: dict[str, EffortLevel] = {
         networks=6,
     ),
     "standard": EffortLevel(
-        work=4.6e11,
+        work=2.3e11,
         recipes=18,
         starting_recipes=6,
         population=6,

@@ -21,6 +21,8 @@ _ROLES = {
     "stop",
     "weight_search",
 }
+# The defaults that follow from another setting, and so must wait for the user's overrides.
+_DERIVED = {"trainer": {"mu_decrease"}}
 _SEARCHES: dict[str, type[Settings]] = {"weight_search": GeneticWeightSearch, "hyper_search": HyperSearch}
 
 
@@ -102,9 +104,9 @@ def resolve(
         raise unknown("method", name, METHODS, "method")
     method = METHODS[name]
     overrides = overrides or {}
-    settings = method.family().model_dump()
+    settings = method.family().model_dump(exclude=_DERIVED)
     for layer in (method.settings, method.for_classes if classes else {}):
-        settings = parse(method.family, _laid_over(settings, layer)).model_dump()
+        settings = parse(method.family, _laid_over(settings, layer)).model_dump(exclude=_DERIVED)
     if _changes_kind(settings, overrides):
         raise InvalidInputError(
             "These overrides are of another method than {name!r}.", "overrides.kind", name=name

@@ -10,6 +10,8 @@ from gabp.spec.base import Settings
 DEFAULT_VALIDATION_FRACTION = 0.15
 # Fewer rows would stop the training by chance, so then none is set aside.
 MIN_VALIDATION_ROWS = 5
+# Without a penalty the error can crawl for long and then fall, so Levenberg-Marquardt must be patient.
+UNPENALISED_MIN_CHANGE = 1e-4
 
 Epochs = Annotated[int, Field(ge=0, le=1_000_000, description="The most passes over the training rows.")]
 Patience = Annotated[
@@ -38,6 +40,10 @@ class TrainerBase(Settings):
     )
     patience: Patience = 50
     min_change: MinChange = 0.0
+
+    def min_change_on(self, rows: int) -> float:
+        """Return the relative change of the error below which an epoch on so many rows brings nothing."""
+        return self.min_change
 
 
 class PlainDescent(TrainerBase):
@@ -73,19 +79,36 @@ class LevenbergMarquardt(TrainerBase):
 
     # The sources are Hagan and Menhaj (1994), and Foresee and Hagan (1997) for the Bayesian penalty.
     kind: Literal["lm"] = "lm"
-    epochs: Epochs = 200
+    epochs: Epochs = 100
     patience: Patience = 6
-    min_change: MinChange = 1e-4
+    min_change: MinChange | None = Field(  # type: ignore[assignment]
+        None,
+        description="Stop once the error changes by less than this share, ten times running. By default "
+        "0.0001, or one row's share under Bayesian regularisation.",
+    )
     bayesian: bool = Field(True, description="Learn a penalty on the weights from the data.")
     prior: Literal["shared", "per_input"] = Field(
         "per_input",
         description="One Bayesian penalty for all weights, or one for each input and later layer.",
     )
     mu: float = Field(0.001, gt=0, le=1e10, description="First damping. Larger makes shorter steps.")
-    mu_decrease: float = Field(0.1, gt=0, lt=1, description="Factor on the damping after a good step.")
+    # Under trainlm's factor of 0.1 every second step is rejected, and under 0.5 about every fourth.
+    mu_decrease: float = Field(
+        default_factory=lambda fields: 0.5 if fields.get("bayesian") else 0.1,
+        gt=0,
+        lt=1,
+        description="Factor on the damping after a good step. By default 0.1, or 0.5 under Bayesian "
+        "regularisation.",
+    )
     mu_increase: float = Field(10.0, ge=1.1, le=1e6, description="Factor on the damping after a bad step.")
     mu_max: float = Field(1e10, gt=0, le=1e30, description="Stop when the damping passes this.")
     min_gradient: float = Field(1e-7, ge=0, description="Stop when the gradient is shorter than this.")
+
+    def min_change_on(self, rows: int) -> float:
+        """Take one row's share of the error by default, since a smaller change is within its noise."""
+        if self.min_change is not None:
+            return self.min_change
+        return 1 / rows if self.bayesian else UNPENALISED_MIN_CHANGE
 
 
 class Adam(TrainerBase):

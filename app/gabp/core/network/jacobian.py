@@ -30,26 +30,46 @@ CHECKED_WORK = 2e10  # multiply-adds between two checks for an interruption
 
 @inner
 def _set_output_deltas(
-    layers: Layers, output: int, tile: Pointer, signals: Pointer, deltas: Pointer, count: int
+    last: Layers, output: int, targets: Pointer, signals: Pointer, deltas: Pointer, count: int
 ) -> None:
     """Set the last deltas to the derivatives of one output's residuals, and the next line to those."""
-    last = layers[len(layers) - 1]
-    targets = tile + layers[0].inputs * STRIDE
-    for row in range(0, count, vector_length(tile)):
+    for row in range(0, count, vector_length(targets)):
         start = last.first_line * STRIDE + row
         predicted = load(signals + (start + output * STRIDE))
         weight = sqrt(load(targets + (last.units * STRIDE + row)))  # the root of the rows' importance
         residual = (predicted - load(targets + (output * STRIDE + row))) * weight
-        if last.activation == SOFTMAX:
-            deviation = sqrt(at_least(predicted, SMALLEST_PROBABILITY))
-            residual = residual / deviation  # Pearson's residual
-            weight = weight * deviation
         store(deltas + (start + last.units * STRIDE), residual)
         for unit in range(last.units):
-            delta = times_derivative(last.activation, predicted, weight) if unit == output else zeros(tile)
-            if last.activation == SOFTMAX:
-                delta -= load(signals + (start + unit * STRIDE)) * weight
+            delta = times_derivative(last.activation, predicted, weight) if unit == output else zeros(targets)
             store(deltas + (start + unit * STRIDE), delta)
+
+
+@inner
+def _set_class_deltas(
+    last: Layers, output: int, targets: Pointer, signals: Pointer, deltas: Pointer, count: int
+) -> None:
+    """Do as `_set_output_deltas` for a softmax, with Pearson's residual of one class against all later ones.
+
+    These are the continuation ratios of Agresti (2013), so the last class needs no residual of its own.
+    """
+    for row in range(0, count, vector_length(targets)):
+        start = last.first_line * STRIDE + row
+        chance = at_least(load(signals + (start + output * STRIDE)), SMALLEST_PROBABILITY)
+        later_chance = zeros(targets)
+        later_target = zeros(targets)
+        for unit in range(output + 1, last.units):
+            later_chance += at_least(load(signals + (start + unit * STRIDE)), SMALLEST_PROBABILITY)
+            later_target += load(targets + (unit * STRIDE + row))
+        weight = sqrt(load(targets + (last.units * STRIDE + row)))
+        deviation = sqrt(chance * later_chance / (chance + later_chance))
+        excess = later_target * chance - load(targets + (output * STRIDE + row)) * later_chance
+        store(deltas + (start + last.units * STRIDE), weight * excess / (chance + later_chance) / deviation)
+        for unit in range(output):
+            store(deltas + (start + unit * STRIDE), zeros(targets))
+        store(deltas + (start + output * STRIDE), weight * deviation)
+        for unit in range(output + 1, last.units):
+            share = at_least(load(signals + (start + unit * STRIDE)), SMALLEST_PROBABILITY) / later_chance
+            store(deltas + (start + unit * STRIDE), zeros(targets) - weight * deviation * share)
 
 
 @inner
@@ -86,6 +106,9 @@ def _linearise(
     """
     signals, deltas, tile, tile_size = split_workspace(layers, space)
     derivatives = tile + tile_size
+    targets = tile + layers[0].inputs * STRIDE
+    last = layers[len(layers) - 1]
+    classifies = last.activation == SOFTMAX
     length = weights.shape[1]
     _, lines, width = results.shape
     for member in range(len(weights)):
@@ -95,8 +118,11 @@ def _linearise(
             count = min(TILE_ROWS, stop_row - start)
             fill_tile(tile, batch, rows_of(batch, member) + start, count)
             forward(layers, network, tile, signals, count, tile, NO_DROPOUT)
-            for output in range(batch.targets.shape[1]):
-                _set_output_deltas(layers, output, tile, signals, deltas, count)
+            for output in range(last.units - 1 if classifies else last.units):
+                if classifies:
+                    _set_class_deltas(last, output, targets, signals, deltas, count)
+                else:
+                    _set_output_deltas(last, output, targets, signals, deltas, count)
                 backward(layers, network, signals, deltas, count, tile, NO_DROPOUT)
                 if as_curvature:
                     _expand(layers, tile, signals, deltas, count, derivatives)
@@ -130,7 +156,7 @@ def _part_count(work: float) -> int:
 def curvature(shape: Shape, weights: Floats, samples: Batch) -> Floats:
     """Return the upper triangle of the Gauss-Newton matrix J'J, as (members, weights, weights)."""
     tiles = ceil_divide(samples.count, TILE_ROWS)
-    tile_work = len(weights) * TILE_ROWS * shape.outputs * shape.length**2 / 2
+    tile_work = len(weights) * TILE_ROWS * shape.free_outputs * shape.length**2 / 2
     rows_at_once = TILE_ROWS * int(1 + CHECKED_WORK / tile_work)
 
     def sum_over(part: slice) -> Floats:
@@ -158,7 +184,7 @@ class Jacobian:
     shape: Shape
     signals: list[Floats]  # what each layer receives: (members, inputs + 1, residuals)
     deltas: list[Floats]  # (members, units, residuals)
-    residuals: Floats  # (members, outputs * rows): output minus target, output by output
+    residuals: Floats  # (members, free outputs * rows): output minus target, output by output
 
     def for_members(self, members: Indices) -> "Jacobian":
         """Return the Jacobians of these members, which come in rising order."""
@@ -211,7 +237,7 @@ def linearise(shape: Shape, weights: Floats, samples: Batch) -> Jacobian:
     table = shape.layer_table
     signal_lines = shape.units + len(table)
     input_lines = shape.sizes[0] + 1
-    residuals = samples.count * shape.outputs
+    residuals = samples.count * shape.free_outputs
     lines = np.empty((len(weights), 2 * signal_lines + input_lines, residuals), weights.dtype)
     _linearise(
         table, weights, samples.arrays, 0, samples.count, workspace(shape, weights.dtype), lines, False

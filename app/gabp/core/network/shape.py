@@ -57,6 +57,11 @@ class Shape:
         return self.sizes[-1]
 
     @property
+    def free_outputs(self) -> int:
+        """The number of residuals in a row. Probabilities add up to 1, so under a softmax it is one fewer."""
+        return self.outputs - 1 if self.output_activation == "softmax" else self.outputs
+
+    @property
     def activations(self) -> list[str]:
         """The activation of each layer."""
         hidden_layers = len(self.sizes) - 2

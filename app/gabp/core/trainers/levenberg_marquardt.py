@@ -17,12 +17,15 @@ from gabp.core.network.shape import GRADIENT_PASSES, Shape, forward_work, loss_d
 from gabp.core.parallel import check_interrupt
 from gabp.core.trainers.loop import Training, TrainState
 from gabp.core.trainers.normal_equations import ResidualSide, WeightSide, curvature_rows
-from gabp.core.trainers.regularisation import first_ridge, next_ridge
+from gabp.core.trainers.regularisation import first_ridge, next_ridge, ridge_is_due
 from gabp.core.trainers.stopping import Stop
 
 MIN_MU = 1e-20  # as in trainlm
 BLOCK_CELLS = 200_000  # in the matrices of members that are trained together, which bounds their memory
 SETTLED_RIDGE = 1e-3  # A relative change of the ridge below this cannot open a new way down.
+# While a re-estimation moves the penalty by more than this share, a steady error is no sign of the end.
+# Without that, some small tables of classes ended overfitted; a share of 0.1 did no better.
+SETTLED_PENALTY = 0.2
 _ACCEPTED = -1  # replaces the index of a member whose step has been taken
 
 
@@ -44,6 +47,10 @@ def _curvature_subsample(training: Training, samples: Batch, epoch: int) -> Batc
     ]
     importance = samples.arrays.importance * cumulative[:, -1].mean() / count / rarity
     return replace(samples, rows=np.array(drawn), importance=importance)
+
+
+def _penalties(ridge: Floats, weights: Floats) -> Floats:
+    return np.asarray((ridge * np.square(weights)).sum(axis=1))
 
 
 @compiled
@@ -91,18 +98,18 @@ class LevenbergMarquardt:
 
     def equations(self, shape: Shape, rows: int) -> int:
         """Return the size of the system: the fewer of the weights and the residuals."""
-        return min(shape.length, rows * shape.outputs)
+        return min(shape.length, rows * shape.free_outputs)
 
     def epoch_work(self, shape: Shape, rows: int) -> float:
         """Return an estimate of the multiply-adds that build one system, solve it and try its step."""
         size = self.equations(shape, rows)
         if size == shape.length:
-            residuals = curvature_rows(shape, rows) * shape.outputs
+            residuals = curvature_rows(shape, rows) * shape.free_outputs
             building = residuals * size * (size / 2 + 8)  # a triangle of J'J, and J itself
         else:
             building = size**2 * sum(shape.sizes)
         solving = size**3 * (1.5 if self.bayesian else 0.7)  # Gamma needs an inverse too.
-        passes = (GRADIENT_PASSES + shape.outputs) * forward_work(shape, rows)
+        passes = (GRADIENT_PASSES + shape.free_outputs) * forward_work(shape, rows)
         return 2 * (building + solving + passes)  # In double precision each counts twice.
 
     def block_members(self, shape: Shape, rows: int) -> int:
@@ -149,7 +156,7 @@ class LevenbergMarquardt:
             system = ResidualSide(shape, weights.copy(), samples, ridge)
         flat = np.vecdot(system.gradient, system.gradient) < (self.min_gradient * divisor / 2) ** 2
 
-        objective_before = errors + (ridge * np.square(weights)).sum(axis=1)
+        objective_before = errors + _penalties(ridge, weights)
 
         # Each member retries with more damping until its step lowers the objective, or mu passes its limit.
         mu_decrease = float(self.mu_decrease)
@@ -167,11 +174,17 @@ class LevenbergMarquardt:
 
         if self.bayesian:
             # A network that fits its rows keeps a steady error while the penalty is still smoothing it.
-            objective = errors + (ridge * np.square(weights)).sum(axis=1)
+            objective = errors + _penalties(ridge, weights)
             smoothing = objective_before - objective > training.limits.min_change * objective
             state.records["calm"][members[smoothing]] = 0
-            new_ridge = next_ridge(shape, samples.count, weights, errors, ridge, system.determined())
+        if self.bayesian and (ridge_is_due(shape, epoch) or stop.any()):
+            estimate = next_ridge(shape, samples.count, weights, errors, ridge, system.determined())
+            # Another member's stop must not move this one's ridge.
+            is_due = ridge_is_due(shape, epoch) | (stop != Stop.RUNNING.value)
+            new_ridge = np.where(is_due[:, None], estimate, ridge)
             state.memory["ridge"][members] = new_ridge
+            shift = np.abs(_penalties(new_ridge - ridge, weights))
+            state.records["calm"][members[shift > SETTLED_PENALTY * _penalties(ridge, weights)]] = 0
             if stop.any():  # A minimum under one penalty is no end while the penalty is still moving.
                 moving = (np.abs(new_ridge - ridge) > SETTLED_RIDGE * ridge).any(axis=1)
                 mu[moving & (stop == Stop.DAMPING)] = self.mu

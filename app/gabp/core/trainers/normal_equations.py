@@ -77,7 +77,7 @@ def _determined(matrices: Floats, ridge: Floats) -> Floats:
 
 def curvature_rows(shape: Shape, rows: int) -> int:
     """Return how many of the rows the curvature is taken from."""
-    return min(rows, max(RESIDUALS_PER_WEIGHT * shape.length // shape.outputs, FEWEST_RESIDUALS))
+    return min(rows, max(RESIDUALS_PER_WEIGHT * shape.length // shape.free_outputs, FEWEST_RESIDUALS))
 
 
 class WeightSide:

@@ -32,6 +32,8 @@ _INNER_WEIGHTS = _Hyperprior(size=0.1, variance=0.03)
 # The others are held: if both layers' precisions may grow, each feeds the other until the network is flat.
 _HIDDEN_BIASES = _Hyperprior(size=30, variance=3)
 _OUTPUT_LAYER = _Hyperprior(size=30, variance=30)
+# A classifier's is held more firmly, since on noisy classes it would grow until the rows are learnt by heart.
+_CLASS_LAYER = _Hyperprior(size=300, variance=20)
 # A sharp border away from the middle of an input needs a large bias, so a classifier's are held loosely.
 _BORDER_BIASES = _Hyperprior(size=1, variance=3)
 # How firmly each input is tied to the common precision. A class border or a linear model determines about one
@@ -42,11 +44,14 @@ FIRM_TIE = 5.0  # for a curve
 COMMON_PRECISION_ROUNDS = 10  # of reweighting; the ridge moves too slowly to need a closer estimate
 
 # A network that a penalty has flattened cannot recover, since zero weights have no gradient. So its ridge
-# starts low and moves by a bounded factor in each epoch, which gives it time to learn.
-FIRST_RIDGE = 0.003
-FIRST_OUTPUT_RIDGE = 1e-5  # Under the hierarchical prior, the output layer starts freer still.
+# starts low and moves by a bounded factor at each re-estimation, which gives it time to learn.
+FIRST_RIDGE = 0.02
+FIRST_OUTPUT_RIDGE = 1e-3  # Under the hierarchical prior, the output layer starts freer still.
 FIRST_LINEAR_RIDGE = 0.5  # A linear model does recover, so it starts nearer to where most tables end.
-MAX_RIDGE_FACTOR = 1.3  # A larger one would settle sooner, and flatten more networks.
+MAX_RIDGE_FACTOR = 2.5  # A larger one would settle sooner, and flatten more networks.
+# A re-estimation costs as much as a step, and a network's weights take some steps to follow it. On a hundred
+# public tables, one in every third epoch gave the errors of one in each.
+RIDGE_EPOCHS = 3
 SMALLEST_RIDGE = 1e-9  # as good as no penalty, on scaled rows
 LARGEST_RIDGE = 1e6  # as good as weights fixed at 0
 
@@ -75,16 +80,18 @@ def _groups(shape: Shape) -> _Groups:
     labels = np.zeros((1, shape.length), np.intp)
     layers = shape.layers(labels)
     hyperpriors = [_INNER_WEIGHTS] * shape.sizes[0]
-    biases = _BORDER_BIASES if shape.output_activation == "softmax" else _HIDDEN_BIASES
+    classifies = shape.output_activation == "softmax"
+    biases = _BORDER_BIASES if classifies else _HIDDEN_BIASES
+    output = _CLASS_LAYER if classifies else _OUTPUT_LAYER
     for layer in layers:
         is_output = layer is layers[-1]
         if layer is layers[0]:
             layer[:, :, :-1] = np.arange(shape.sizes[0])
         else:
             layer[:, :, :-1] = len(hyperpriors)
-            hyperpriors.append(_OUTPUT_LAYER if is_output else _INNER_WEIGHTS)
+            hyperpriors.append(output if is_output else _INNER_WEIGHTS)
         layer[:, :, -1] = len(hyperpriors)
-        hyperpriors.append(_OUTPUT_LAYER if is_output else biases)
+        hyperpriors.append(output if is_output else biases)
     sizes, variances = np.array(hyperpriors, float).T
     return _Groups(labels[0], np.eye(len(hyperpriors))[labels[0]], sizes, variances)
 
@@ -96,6 +103,11 @@ def first_ridge(shape: Shape, per_input: bool) -> Floats:
     if per_input and _has_hidden_layer(shape):
         shape.layers(ridge)[-1][:] = FIRST_OUTPUT_RIDGE
     return np.asarray(ridge[0])
+
+
+def ridge_is_due(shape: Shape, epoch: int) -> bool:
+    """Return whether the ridge is re-estimated after this epoch. A linear model follows it in one step."""
+    return (epoch + 1) % RIDGE_EPOCHS == 0 or not _has_hidden_layer(shape)
 
 
 def _noise_variance(shape: Shape, rows: int, errors: Floats, gamma: Floats) -> Floats:

@@ -104,7 +104,7 @@ class Architecture:
         if isinstance(spec, trainers.PlainDescent) and spec.error == "sse":
             # The user's goal is a sum of squares, and the core's loss is a mean.
             goal /= loss_divisor(self.shape, samples.count)
-        limits = Limits(spec.epochs, goal, spec.patience, spec.min_change)
+        limits = Limits(spec.epochs, goal, spec.patience, spec.min_change_on(samples.count))
         return Training(self.shape, build_trainer(spec, **replacements), limits, samples, validation, stream)
 
     def member(self, weights: Floats, share: float = 1.0) -> Networks:

@@ -49,7 +49,7 @@ def linear_trainer(shape: Shape, rows: int) -> Trainer:
         epochs = max(MIN_LINEAR_EPOCHS, LINEAR_ROW_VISITS // rows)
         return Adam(epochs=epochs, batch_size=256, weight_decay=0.0)
     penalty_matters = residuals <= AMPLE_RESIDUALS * shape.length
-    return LevenbergMarquardt(epochs=40 if penalty_matters else 12, min_change=0.0, prior="shared")
+    return LevenbergMarquardt(epochs=20 if penalty_matters else 12, min_change=0.0, prior="shared")
 
 
 def linear(data: Dataset) -> Networks:

@@ -32,7 +32,7 @@ MAX_RIDGE_FEATURES = 2000
 # Bayesian penalty can settle.
 MIN_LM_EPOCHS = 40
 # It has converged by then, so a larger budget buys no more epochs.
-MAX_LM_EPOCHS = 300
+MAX_LM_EPOCHS = 100
 # Small tables could afford far more steps than they can use. This caps a recipe of ordinary length.
 MAX_ADAM_STEPS = 3000
 # The cap on the steps never cuts the epochs below this, so that it leaves large tables to the budget.
