@@ -1,6 +1,7 @@
 """The reported error is the error on new data: repeats, groups, time, outliers, rare classes, designs."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from sklearn import metrics as reference
 
 from gabp.errors import InvalidInputError
 from gabp.learning.evaluation.findings import findings
+from gabp.learning.methods import network
 from gabp.learning.plan import plan
 from gabp.spec.job import JobRequest
 from gabp.tables.options import ReadOptions
@@ -286,3 +288,15 @@ def test_mape_is_left_out_near_0_and_numbers_too_small_to_square_are_refused():
     assert run(columns | {"y": np.append(columns["y"][1:], 1e-9)}).report.metrics.train.mape is None
     with pytest.raises(InvalidInputError, match="Rescale"):
         planned(columns | {"y": columns["y"] * 1e-170})
+
+
+def test_intervals_hold_for_a_network_that_ended_worse_than_those_of_its_folds(monkeypatch):
+    train_from_starts = network._train_from_starts
+
+    def cut_short(training, *others):
+        return train_from_starts(replace(training, limits=replace(training.limits, epochs=2)), *others)
+
+    monkeypatch.setattr(network, "_train_from_starts", cut_short)
+    x = np.random.default_rng(0).uniform(-2, 2, (2, 500))
+    report = run({"a": x[0], "b": x[1], "y": np.sin(x[0]) * x[1]}, method="bp").report
+    assert 0.8 < report.metrics.test.coverage < 0.98

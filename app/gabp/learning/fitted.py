@@ -85,9 +85,26 @@ class Fitted:
             return self.with_intervals(None)
         predicted = np.concatenate([blend(fold.members, fold.data.features) for fold in folds])
         data = joined([fold.data for fold in folds])
-        return self.with_intervals(
+        fitted = self.with_intervals(
             calibration.calibrate(self.model, data, self.model.floored(predicted), self.spec.interval_level)
         )
+        return fitted._holding(data)
+
+    def _holding(self, learnt: Dataset) -> "Fitted":
+        """Widen the intervals if they do not even hold their level of rows that the model has learnt from.
+
+        Where there is little noise, one training can end with several times the error of another. The folds'
+        errors then say too little about this one.
+        """
+        model = self.model
+        if not model.intervals:
+            return self
+        predicted = model.outputs(learnt.features)
+        bounds = model.bounds(predicted, learnt.features)
+        factors = calibration.needed_widening(
+            learnt.targets, predicted, bounds, learnt.groups, self.spec.interval_level
+        )
+        return self.with_intervals(model.intervals.scaled(np.maximum(factors, 1)))
 
 
 def floor_of(targets: Floats) -> Floats | None:
