@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: run test lint bench windows messages pins
 
 # ARGS="--port 8080" passes options on.
-run: $(VENV)/.run
+run: $(VENV)/.compiled
 	$(BIN)/gabp serve $(ARGS)
 
 test: $(VENV)/.test
@@ -36,6 +36,11 @@ pins:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# So that the first job does not wait for the compiler.
+$(VENV)/.compiled: $(VENV)/.run
+	$(BIN)/python -m gabp.learning.warming
+	@touch $@
 
 $(VENV)/.run: EXTRAS :=
 $(VENV)/.test: EXTRAS := [test,lint]

@@ -9,6 +9,7 @@ if not exist .venv\Scripts\python.exe goto no_python
 if not errorlevel 1 goto serve
 .venv\Scripts\python -m pip install --disable-pip-version-check --constraint constraints.txt --editable .
 if errorlevel 1 goto failed
+.venv\Scripts\python -m gabp.learning.warming
 copy /y constraints.txt .venv\installed.txt >nul
 
 :serve

@@ -7,7 +7,7 @@ from gabp.learning.warming import warm_up
 
 def pytest_sessionstart():
     """So that no test's deadline has to allow for compiling."""
-    warm_up(lambda: False)
+    list(warm_up())
 
 
 @pytest.hookimpl(wrapper=True)

@@ -46,10 +46,11 @@ def main() -> None:
     heartbeat = Heartbeat(database, settings.lease_seconds, name)
     heartbeat.start()
     runner = Runner(settings, database, stopping.is_set, name)
-    warm_up(stopping.is_set)
+    warming = warm_up()
     while not stopping.is_set():
-        time.sleep(POLL_SECONDS)
         runner.run_queued_jobs()
+        if next(warming, None) is None:
+            time.sleep(POLL_SECONDS)
     heartbeat.stop()
 
 

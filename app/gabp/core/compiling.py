@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -46,15 +45,10 @@ def _cache_folder() -> Path | None:
     return None
 
 
-@cache
-def _lock() -> AbstractContextManager[object]:
-    """Return the lock without which two processes can cache one function under the wrong types."""
+def lock(name: str, waits: bool = True) -> AbstractContextManager[object]:
+    """Return a lock that all processes with this cache share. Unless it `waits`, it may raise `Timeout`."""
     folder = _cache_folder()
-    return FileLock(folder / "lock") if folder else nullcontext()
-
-
-if sys.platform != "win32":  # A lock that a forked process inherits is not its own to take.
-    os.register_at_fork(after_in_child=_lock.cache_clear)
+    return FileLock(folder / f"{name}.lock", blocking=waits) if folder else nullcontext()
 
 
 @cache
@@ -75,7 +69,8 @@ def compiled(function: Function) -> Function:
 
     def compile_locked(signature: Any) -> Any:
         _announce()
-        with _lock():
+        # Without the lock, two processes can cache one function under each other's types.
+        with lock(f"{function.__module__}.{function.__name__}"):
             try:
                 return compile_unlocked(signature)
             except (EOFError, UnpicklingError):  # A crash or a full disk has cut a cached file short.
