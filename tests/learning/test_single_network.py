@@ -76,3 +76,13 @@ def test_points_fill_a_grid_between_its_levels_and_keep_categories_whole():
     assert np.mean(np.abs(points[:, 1]) < 3) > 0.03
     assert (np.sort(points[:, 2:], axis=1) == [0, 0, 1]).all()
     np.testing.assert_allclose(taught.targets[:, 0], [level.mean()] * 2000 + level.tolist())
+
+
+def test_points_keep_to_inputs_that_move_together():
+    rng = np.random.default_rng(0)
+    spectra = rng.normal(size=(80, 2)) @ rng.normal(size=(2, 20)) + rng.normal(0, 1e-3, (80, 20))
+    data = Dataset(spectra, spectra[:, :1], False, np.arange(20))
+    points = transfer_set(data, [constant(data)], 2000, rng).features
+    plane = np.linalg.svd(spectra)[2][:2]
+    off_plane = np.abs(points - points @ plane.T @ plane).max(axis=1)
+    assert np.quantile(off_plane, 0.9) < 0.01  # A few are clipped to the rows' range.

@@ -34,7 +34,7 @@ from gabp.spec.methods import EnsembleMethod
 SIZES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # of the hidden layer, in the order in which they are tried
 TOLERANCE = 1.02  # Losses within this ratio, which is 1 % of the RMSE, count as equally good.
 PATIENCE = 4  # sizes in a row without a gain, which end the growth
-SIZE_SHARE = 0.1  # of the ensemble's budget, which the training of one size may take
+SIZE_SHARE = 0.25  # of the ensemble's budget, which the training of one size may take
 MIN_SIZE_WORK = 2e9  # multiply-adds that it may take however small the table
 # The points of a transfer set grow with the root of the budget. A table of 200 rows gets about 3,000.
 POINTS_PER_ROOT_OF_WORK = 0.006

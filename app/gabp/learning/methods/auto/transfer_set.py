@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gabp.core.arrays import Floats, Indices, Mask
+from gabp.core.arrays import TINY, Floats, Indices, Mask
 from gabp.core.matrices import distances
 from gabp.learning.data.features import Dataset, joined
 from gabp.model.networks.ensemble import blend
@@ -23,6 +23,7 @@ FAR_SHARE = 0.25
 OVERSHOOT = 0.4
 # So many inputs of a point, on average, come from another point. That shows what each does by itself.
 SWAPPED_INPUTS = 0.7
+LEAST_DEVIATION = 1e-6  # of standardised rows along any axis; less is rounding, under an exact relation
 
 
 def _indicators(data: Dataset) -> Mask:
@@ -49,6 +50,18 @@ def _pairs(data: Dataset, indicators: Mask, count: int, rng: np.random.Generator
     return origins[places], partners[np.where(rng.random(count) < FAR_SHARE, far, near)]
 
 
+def _strays(rows: Floats, points: Floats) -> Mask:
+    """Return which points lie much further from the rows' centre than any row, by Mahalanobis's distance."""
+    centre = rows.mean(axis=0)
+    spreads = rows.std(axis=0) + TINY
+    _, deviations, axes = np.linalg.svd((rows - centre) / spreads, full_matrices=False)
+    whitening = axes.T / (deviations + LEAST_DEVIATION) / spreads[:, None]
+    row_distances, point_distances = (
+        np.linalg.norm((values - centre) @ whitening, axis=1) for values in (rows, points)
+    )
+    return np.asarray(point_distances > (1 + 2 * OVERSHOOT) * row_distances.max())
+
+
 def _points(data: Dataset, count: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
     """Return the points' features, and the row from which each started. An input's features move together."""
     indicators = _indicators(data)
@@ -59,7 +72,8 @@ def _points(data: Dataset, count: int, rng: np.random.Generator) -> tuple[Floats
     # Half of the points lie on the line through their rows, and the others anywhere in the rows' box.
     shares = rng.uniform(-OVERSHOOT, 1 + OVERSHOOT, (count, inputs))
     on_line = rng.random(count) < 0.5
-    shares[on_line] = shares[on_line, :1]
+    line_shares = shares[:, :1].copy()
+    shares[on_line] = line_shares[on_line]
     # Nothing lies between two categories, or between a gap and a value.
     jumps = (steps[:, indicators] != 0) @ (data.owners[indicators, None] == np.arange(inputs))
     shares = np.where(jumps, shares > 0.5, shares)
@@ -67,6 +81,10 @@ def _points(data: Dataset, count: int, rng: np.random.Generator) -> tuple[Floats
 
     swapped = rng.random((count, inputs)) < SWAPPED_INPUTS / inputs
     points = np.where(swapped[:, data.owners], points[rng.permutation(count)], points)
+    # Where inputs move together, as a spectrum's do, only the line through two rows stays among the rows.
+    strays = _strays(data.features[:, ~indicators], points[:, ~indicators])
+    line_shares = np.where(jumps, line_shares > 0.5, line_shares)
+    points[strays] = (data.features[origins] + line_shares[:, data.owners] * steps)[strays]
     return points.clip(data.features.min(axis=0), data.features.max(axis=0)), origins
 
 
