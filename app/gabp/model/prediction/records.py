@@ -15,9 +15,6 @@ from gabp.model.prediction.warnings import RowWarning
 from gabp.tables.table import Column, Table
 
 MAJORITY = 0.5  # of the segments
-# A record is novel if this share of its segments are. The segments of one record are much alike, so a mere
-# majority could double the rate of false alarms. By Markov's inequality, this share adds a ninth at most.
-NOVEL_SHARE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +61,7 @@ def predict_records(
 
     values = means(segments.values)
     assert segments.novel is not None
-    novel = means(segments.novel[:, None])[:, 0] >= NOVEL_SHARE
+    novel = means(segments.novel[:, None])[:, 0] > MAJORITY
     warnings = [RowWarning(Message("unlike the training records (novel)"), novel)]
     agreement = None
     if model.classes:
