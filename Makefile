@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench windows messages pins
+.PHONY: run test lint bench windows messages pictures pins
 
 # ARGS="--port 8080" passes options on.
 run: $(VENV)/.compiled
@@ -28,6 +28,10 @@ windows: $(VENV)/.test
 # Adds new ids to the Chinese catalogue.
 messages: $(VENV)/.test
 	$(BIN)/python tests/support/catalogue.py
+
+# Takes the manual's pictures again. Needs Chromium.
+pictures: $(VENV)/.bench
+	PYTHONPATH=tests $(BIN)/python -m support.pictures
 
 # Needs uv.
 pins:

@@ -11,6 +11,7 @@ from support.server import Server
 
 PAGES = ["tutorial", "auto", "matlab", "methods", "comparisons", "files", "cli", "python", "exports"]
 PAGES += ["forecasting", "settings", "paper", "watching", "signals"]
+PAGES += [f"guides/{guide.stem}" for guide in sorted(ROOT.glob("docs/guides/*.md"))]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,7 @@ def test_the_examples_run(page, server, tmp_path):
     run(examples, tmp_path, [program for program in ("curl", "jq") if program in examples])
 
 
-@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
