@@ -22,7 +22,7 @@ from support.weather import river
 
 STORED = int(sys.argv[1]) if sys.argv[1:] else 100_000
 TRAINING = 1500
-POSTS = 100  # in which the stored rows come
+POSTS = 20  # in which the stored rows come
 FURTHER = 100  # rows in each timed post
 ROUNDS = 7
 
@@ -73,4 +73,5 @@ for database, start_server in (("SQLite", Server), ("PostgreSQL", cluster)):
     with tempfile.TemporaryDirectory() as folder, start_server(Path(folder)) as server:
         for name, columns, job, stored in cases():
             lines.append([name, f"{stored:,}", database, *measure(server, columns, job, stored)])
+            print(*lines[-1], file=sys.stderr)
 print_table(["Deployment", "Actuals", "Database", "Post 100 more, ms", "Health, ms", "Take back, ms"], lines)

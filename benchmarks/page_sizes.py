@@ -26,7 +26,6 @@ addEventListener("DOMContentLoaded", () => {
   requestAnimationFrame(() => setTimeout(() => (drawn.text = performance.now())));
   new MutationObserver(() => {
     if (document.querySelector(".chart svg")) drawn.first ??= performance.now();
-    if (!document.querySelector(".chart:empty")) drawn.all ??= performance.now();
   }).observe(document, { childList: true, subtree: true });
 });
 """
@@ -74,11 +73,11 @@ def opened(page, address):
     runs = []
     for _ in range(3):
         page.goto(address, wait_until="commit")
-        page.wait_for_function("() => window.drawn?.all", polling=200)
+        page.wait_for_function("() => window.drawn?.first && drawn.text", polling=200)
         runs.append(page.evaluate("window.drawn"))
     return {
         f"Results in Chromium, {name}": min(run[moment] for run in runs)
-        for moment, name in (("text", "text and tables"), ("first", "first figure"), ("all", "every figure"))
+        for moment, name in (("text", "text and tables"), ("first", "first figure"))
     }
 
 

@@ -168,7 +168,7 @@ def test_chinese_draws_on_a_machine_without_fonts(tmp_path):
     if subprocess.run([*without_fonts, "true"], capture_output=True).returncode:
         pytest.skip("unshare cannot hide the fonts here")
     chart = {"data": {"values": [{}]}, "mark": {"type": "text", "text": "温度"}}
-    request = {"charts": [theme.for_screen(chart), theme.for_journal(chart)], "formats": ["pdf"]}
+    request = {"charts": {"0": theme.for_screen(chart), "1": theme.for_journal(chart)}, "formats": ["pdf"]}
     converter = [*without_fonts, sys.executable, "-m", "gabp.charts.converter"]
     archive = subprocess.check_output(converter, input=json.dumps(request).encode())
     zipfile.ZipFile(io.BytesIO(archive)).extractall(tmp_path)

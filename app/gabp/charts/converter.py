@@ -1,6 +1,6 @@
 """vl-convert as a program of its own: it holds the interpreter for seconds, which would stall a server.
 
-It reads {"charts": [...], "formats": [...]} and writes a zip of `POSITION.FORMAT` files. With the argument
+It reads {"charts": {NAME: ...}, "formats": [...]} and writes a zip of `NAME.FORMAT` files. With the argument
 `script` it writes Vega for a browser.
 """
 
@@ -16,20 +16,20 @@ from pylopdf_fonts_zh_cn import sans_path
 DOTS_PER_INCH = 300
 
 
-def _convert(charts: list[dict[str, object]], formats: list[str]) -> bytes:
+def _convert(charts: dict[str, dict[str, object]], formats: list[str]) -> bytes:
     """Return a zip of each chart in each format."""
     # Noto Sans SC and Noto Serif SC, for a machine that has no Chinese font of its own.
     vl_convert.register_font_directory(str(sans_path().parent))
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for position, chart in enumerate(charts):
+        for name, chart in charts.items():
             svg = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[])
             if "svg" in formats:
-                archive.writestr(f"{position}.svg", svg)
+                archive.writestr(f"{name}.svg", svg)
             if "pdf" in formats:
-                archive.writestr(f"{position}.pdf", vl_convert.svg_to_pdf(svg))
+                archive.writestr(f"{name}.pdf", vl_convert.svg_to_pdf(svg))
             if "png" in formats:
-                archive.writestr(f"{position}.png", vl_convert.svg_to_png(svg, ppi=DOTS_PER_INCH))
+                archive.writestr(f"{name}.png", vl_convert.svg_to_png(svg, ppi=DOTS_PER_INCH))
     return file.getvalue()
 
 

@@ -5,11 +5,15 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
-from typing import Literal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Literal
 
 import orjson
 
 from gabp.charts.drawing import Drawing, Figure
+from gabp.core.arrays import ceil_divide
+from gabp.core.parallel import available_cores
 from gabp.learning.evaluation.results import with_row_numbers
 from gabp.tables.write import write_table
 
@@ -22,6 +26,9 @@ MEDIA_TYPES: dict[Format, str] = {
     "json": "application/json",
 }
 FOR_A_PAPER: tuple[Format, ...] = ("svg", "pdf", "png", "csv")
+# A converter takes as long to start as to draw a few charts, and each has its own copy of Vega and the fonts.
+CHARTS_PER_CONVERTER = 3
+MOST_CONVERTERS = 2  # as above
 
 
 def render(figures: Sequence[Figure], formats: Sequence[Format]) -> dict[str, bytes]:
@@ -59,8 +66,16 @@ def _pictures(drawings: Sequence[Drawing], formats: Sequence[Format]) -> dict[st
     """Return the files that need the converter, each named `POSITION.FORMAT`."""
     if set(formats) <= {"csv", "json"}:
         return {}
-    request = {"charts": [drawing.vega_lite for drawing in drawings], "formats": formats}
-    answer = _run_converter(stdin=orjson.dumps(request))
+    charts = [(str(position), drawing.vega_lite) for position, drawing in enumerate(drawings)]
+    converters = min(MOST_CONVERTERS, available_cores(), ceil_divide(len(charts), CHARTS_PER_CONVERTER)) or 1
+    shares = [dict(charts[first::converters]) for first in range(converters)]
+    with ThreadPoolExecutor(converters) as pool:
+        parts = pool.map(partial(_convert, formats=formats), shares)
+    return {name: content for part in parts for name, content in part.items()}
+
+
+def _convert(charts: dict[str, Any], formats: Sequence[Format]) -> dict[str, bytes]:
+    answer = _run_converter(stdin=orjson.dumps({"charts": charts, "formats": formats}))
     with zipfile.ZipFile(io.BytesIO(answer)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
