@@ -63,6 +63,7 @@ def test_a_target_that_is_unticked_does_not_become_an_input(page, site):
 def test_settings_outlast_another_method_and_another_task(page, job):
     page.goto(f"/datasets/{job['dataset_id']}/train")
     page.check("[name=method][value=ga-bp]")
+    expect(page.locator("#call")).to_contain_text("ga-bp")  # Until then, the population is that of auto.
     unfold(page)
     page.get_by_label("Population", exact=True).fill("14")
     page.get_by_label("Selection", exact=True).select_option("tournament")

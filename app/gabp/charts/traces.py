@@ -31,7 +31,10 @@ def trace_figures(
     for stage, rows in groupby(generations, lambda row: _value(row, "stage")):
         figures += _search_figures(list(rows), say(STAGES.get(stage, stage)), say)
     if epochs:
-        caption = say("The loss on the scaled targets after each pass over the rows. Lower is better.")
+        caption = say(
+            "The loss on the scaled targets after each pass over the rows. It can rise as a penalty on the "
+            "weights smooths the network."
+        )
         draw = partial(_draw_training, epochs, say)
         figures.append(Figure("training", say("Training curve"), caption, draw))
     return figures

@@ -152,7 +152,7 @@ def pairs(draft: Draft, results: ComparisonResults) -> str:
         return ""
     note = say(
         "A negative difference favours the first method. “Too few repeats” marks a lead in every repeat that "
-        "the adjusted test could not confirm."
+        "passed an unadjusted test, but that the adjusted test could not confirm."
     )
     return draft.table(say("Tests of the differences"), rows, note)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from gabp.learning.data.segments import RECORD
 from gabp.learning.evaluation.report import (
     Baseline,
     ClassMetrics,
@@ -145,6 +146,8 @@ def _tested_on(spec: JobSpec, way: Measurement) -> str:
         return Message("single rows whose neighbours training saw")
     if not spec.split.is_drawn or (way.by == "rows" and not spec.group):
         return Message("rows that training never saw")
+    if way.by == "group" and spec.signal and spec.group in (None, RECORD):
+        return Message("{count:,} records that training never saw", count=way.groups)
     if way.by == "group":
         return Message(
             "{count:,} values of {name!r} that training never saw", count=way.groups, name=spec.group

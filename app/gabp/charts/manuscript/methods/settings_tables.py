@@ -10,7 +10,7 @@ from gabp.messages.terms import CHOICES
 from gabp.spec import operators
 from gabp.spec.methods import NetworkMethod
 from gabp.spec.searches import TRAINER_GENES, GeneticSpec, HyperSearch, SearchSpec, WeightSearch
-from gabp.spec.trainers import LevenbergMarquardt
+from gabp.spec.trainers import PENALISED_MIN_CHANGE, UNPENALISED_MIN_CHANGE, LevenbergMarquardt
 
 MAX_COLUMNS = 4  # of methods. With more, their words no longer fit the page.
 
@@ -74,6 +74,12 @@ def _value(value: float) -> str:
     raised = str(int(power or 0)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     text = f"{mantissa}×10{raised}".removeprefix("1×") if power else mantissa
     return text.replace("-", "−")
+
+
+def _default_min_change(draft: Draft, is_penalised: bool) -> str:
+    if is_penalised:
+        return draft.say("{least}, or 1 / rows if that is more", least=_value(PENALISED_MIN_CHANGE))
+    return _value(UNPENALISED_MIN_CHANGE)
 
 
 def _tables(draft: Draft, title: str, columns: Mapping[str, tuple[Contestant, Column]]) -> dict[str, str]:
@@ -147,6 +153,8 @@ def _training_column(
             column[_label(draft, label, symbol)] = contestant.span(field) or say("Searched")
         elif value := getattr(trainer, field, 0):
             column[_label(draft, label, symbol)] = _value(value)
+        elif field == "min_change" and trainer.min_change is None:
+            column[say(label)] = _default_min_change(draft, trainer.bayesian)
     if contestant.span("validation_rows") not in ("", "0"):
         column[say("Epochs without a better validation loss")] = str(trainer.patience)
     if is_one_run and (epochs := contestant.span("training.steps")):
