@@ -73,5 +73,4 @@ for database, start_server in (("SQLite", Server), ("PostgreSQL", cluster)):
     with tempfile.TemporaryDirectory() as folder, start_server(Path(folder)) as server:
         for name, columns, job, stored in cases():
             lines.append([name, f"{stored:,}", database, *measure(server, columns, job, stored)])
-            print(*lines[-1], file=sys.stderr)
 print_table(["Deployment", "Actuals", "Database", "Post 100 more, ms", "Health, ms", "Take back, ms"], lines)

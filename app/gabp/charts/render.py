@@ -28,7 +28,7 @@ MEDIA_TYPES: dict[Format, str] = {
 FOR_A_PAPER: tuple[Format, ...] = ("svg", "pdf", "png", "csv")
 # A converter takes as long to start as to draw a few charts, and each has its own copy of Vega and the fonts.
 CHARTS_PER_CONVERTER = 3
-MOST_CONVERTERS = 2  # as above
+MOST_CONVERTERS = 2  # This bounds the memory of those copies.
 
 
 def render(figures: Sequence[Figure], formats: Sequence[Format]) -> dict[str, bytes]:

@@ -88,9 +88,9 @@ class Fitted:
         fitted = self.with_intervals(
             calibration.calibrate(self.model, data, self.model.floored(predicted), self.spec.interval_level)
         )
-        return fitted._holding(data)
+        return fitted._widened_to_hold(data)
 
-    def _holding(self, learnt: Dataset) -> "Fitted":
+    def _widened_to_hold(self, learnt: Dataset) -> "Fitted":
         """Widen the intervals if they do not even hold their level of rows that the model has learnt from.
 
         Where there is little noise, one training can end with several times the error of another. The folds'

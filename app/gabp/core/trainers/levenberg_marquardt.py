@@ -50,6 +50,7 @@ def _curvature_subsample(training: Training, samples: Batch, epoch: int) -> Batc
 
 
 def _penalties(ridge: Floats, weights: Floats) -> Floats:
+    """Return each member's penalty, the sum of ridge * w^2."""
     return np.asarray((ridge * np.square(weights)).sum(axis=1))
 
 

@@ -82,16 +82,16 @@ def _groups(shape: Shape) -> _Groups:
     hyperpriors = [_INNER_WEIGHTS] * shape.sizes[0]
     classifies = shape.output_activation == "softmax"
     biases = _BORDER_BIASES if classifies else _HIDDEN_BIASES
-    output = _CLASS_LAYER if classifies else _OUTPUT_LAYER
+    output_prior = _CLASS_LAYER if classifies else _OUTPUT_LAYER
     for layer in layers:
         is_output = layer is layers[-1]
         if layer is layers[0]:
             layer[:, :, :-1] = np.arange(shape.sizes[0])
         else:
             layer[:, :, :-1] = len(hyperpriors)
-            hyperpriors.append(output if is_output else _INNER_WEIGHTS)
+            hyperpriors.append(output_prior if is_output else _INNER_WEIGHTS)
         layer[:, :, -1] = len(hyperpriors)
-        hyperpriors.append(output if is_output else biases)
+        hyperpriors.append(output_prior if is_output else biases)
     sizes, variances = np.array(hyperpriors, float).T
     return _Groups(labels[0], np.eye(len(hyperpriors))[labels[0]], sizes, variances)
 

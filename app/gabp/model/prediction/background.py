@@ -73,6 +73,7 @@ def _best_order(model: ModelContent, columns: Floats, scores: Floats, mean_outpu
     return np.asarray(draws[errors.argmin()])
 
 
+# The annotation is quoted so that a prediction does not import numpy.random.
 def summary_rows(model: ModelContent, raw: Floats, rng: "np.random.Generator") -> Floats:
     """Return the raw values of the rows that stand for these training rows."""
     sample = raw[rng.permutation(len(raw))[:SAMPLED_ROWS]]

@@ -1,8 +1,8 @@
 """Makes the one small network of `single_network`, which the ensemble teaches (Bucilă et al., 2006).
 
 Each fold's ensemble teaches a network of its own, which so learns nothing from that fold's rows. Their errors
-on those rows choose the size, and calibrate the intervals. The constants are judgements, chosen on other
-tables than those of `benchmarks/single_network.py`.
+on those rows choose the size, and calibrate the intervals. The constants are judgements. All but `SIZE_SHARE`
+were chosen on other tables than those of `benchmarks/single_network.py`.
 """
 
 import math
